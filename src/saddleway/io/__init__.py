@@ -1,0 +1,28 @@
+"""Reading files as simulators really have them, and writing structures and trajectories."""
+
+from saddleway.io.dataset import Dataset
+from saddleway.io.energy_tables import read_energies
+from saddleway.io.inputs import Parts
+from saddleway.io.molecule import Molecule
+from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
+from saddleway.io.per_frame import read_per_frame
+from saddleway.io.reading import Reading
+from saddleway.io.survey import survey
+from saddleway.io.writers import write_atoms, write_pdb, write_xtc
+
+__all__ = [
+    "Dataset",
+    "Molecule",
+    "Parts",
+    "ReadOptions",
+    "Reading",
+    "open_runs",
+    "read_energies",
+    "read_per_frame",
+    "read_structure",
+    "reopen",
+    "survey",
+    "write_atoms",
+    "write_pdb",
+    "write_xtc",
+]

@@ -1,0 +1,149 @@
+"""Opened runs, streamed in pieces through any function."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from saddleway.errors import require
+from saddleway.io.periodic import TORN, make_whole
+from saddleway.io.reading import Reading
+from saddleway.io.selection import Selection
+from saddleway.io.sources import Source, damaged
+from saddleway.parallel import WorkerDied, spread
+from saddleway.store import Array
+
+R = TypeVar("R")
+
+LARGEST_COORDINATE = 1e6
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One worker's task: some frames, and how to turn them into the analysed values."""
+
+    parts: list[Source]
+    kind: str
+    selection: Selection | None
+    start: int = 0
+    """Its first row, among those asked for."""
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def read(self) -> tuple[Array, int]:
+        """The checked values, and how many frames had to be made whole."""
+        values, repaired = zip(*map(self._read_part, self.parts), strict=True)
+        return values[0] if len(values) == 1 else np.concatenate(values), sum(repaired)
+
+    def halves(self) -> list["Piece"]:
+        source = self.parts[0]
+        rows = np.array_split(np.arange(len(source)), 2)
+        parts = self.parts if len(self.parts) > 1 else [source.take(half) for half in rows]
+        return [Piece([part], self.kind, self.selection) for part in parts]
+
+    def _read_part(self, source: Source) -> tuple[Array, int]:
+        def check(sound: Array, reason: str) -> None:
+            if not sound.all():
+                raise damaged(source.name, source.frames[np.argmin(sound.reshape(len(source), -1).all(axis=1))], reason)
+
+        selection = self.selection
+        values, boxes = source.read(selection.atoms if selection else np.zeros(0, int))
+        if self.kind == "contacts":
+            if values.dtype != bool:
+                check((values == 0) | (values == 1), "a contact is neither 0 nor 1")
+            return values.astype(bool, copy=False), 0
+        values = np.ascontiguousarray(values, np.float32)
+        if selection is None:
+            check(np.isfinite(values), "a value is NaN or infinite")
+            return values, 0
+        if not -LARGEST_COORDINATE < values.min() <= values.max() < LARGEST_COORDINATE:
+            check(abs(values) < LARGEST_COORDINATE, "coordinates are NaN or have exploded")
+        repaired = 0
+        if selection.scaffold:
+            mended, torn = make_whole(values, boxes, selection.scaffold)
+            check(~torn, f"bonded atoms are over {TORN:g} Å apart (exploded, or split without the box that split it)")
+            repaired = int(mended.sum())
+        whole = np.array_equal(selection.kept, np.arange(len(selection.atoms)))
+        return values if whole else values.take(selection.kept, axis=1), repaired
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows of coordinates (atoms, 3) in Å, of boolean contacts, or of features."""
+
+    reading: Reading
+    sources: list[Source]
+    selection: Selection | None
+    universe: Any = None
+    spool: Source | None = None
+    """If set, the rows as they were first decoded, in a scratch file."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one row."""
+        return (len(self.selection.kept), 3) if self.selection else self.sources[0].shape
+
+    def pieces(self, size: int, rows: Array | None = None) -> list[Piece]:
+        """Tasks of `size` rows each."""
+        pieces = []
+        for start in range(0, self.reading.n_frames if rows is None else len(rows), size):
+            picked = slice(start, start + size) if rows is None else rows[start : start + size]
+            if self.spool:
+                numbers = np.arange(*picked.indices(len(self.spool))) if isinstance(picked, slice) else picked
+                pieces.append(Piece([self.spool.take(numbers)], "features", None, start))
+            else:
+                parts = gather(self.sources, self.reading.file[picked], self.reading.frame[picked])
+                pieces.append(Piece(parts, self.reading.kind, self.selection, start))
+        return pieces
+
+    def map(self, function: Callable[[Array], R], label: str | None, rows: Array | None = None) -> Iterator[R]:
+        """`function` of consecutive blocks of rows. The blocks are the same wherever the work runs."""
+        size = int(np.clip(2**20 // np.prod(self.shape), 256, 8192))
+        return run_pieces(partial(_apply, function), self.pieces(size, rows), label)
+
+    def take(self, rows: Array) -> Array:
+        """The values of some rows."""
+        require(len(rows), "No frames were asked for.")
+        return np.concatenate(list(self.map(np.asarray, None, np.asarray(rows))))
+
+    def collect(self, function: Callable[[Array], Array], label: str) -> Array:
+        """`function` of every row, in one array."""
+        return join(self.map(function, label), self.reading.n_frames)
+
+
+def join(blocks: Iterator[Array], n_rows: int) -> Array:
+    """Concatenate blocks without holding them all."""
+    first = next(blocks)
+    joined, place = np.empty((n_rows, *first.shape[1:]), first.dtype), len(first)
+    joined[:place] = first
+    for block in blocks:
+        joined[place : place + len(block)] = block
+        place += len(block)
+    return joined
+
+
+def gather(sources: list[Source], files: Array, frames: Array) -> list[Source]:
+    """The given frames of the given sources, in order, as few sources as possible."""
+    edges = [0, *(np.flatnonzero(np.diff(files)) + 1), len(files)]
+    return [sources[files[start]].take(frames[start:stop]) for start, stop in pairwise(edges)]
+
+
+def _apply(function: Callable[[Array], R], piece: Piece) -> R:
+    return function(piece.read()[0])
+
+
+def run_pieces(function: Callable[[Piece], R], pieces: list[Piece], label: str | None) -> Iterator[R]:
+    """`function` of each piece, in order. A frame that crashes its decoder is found by bisection."""
+    isolate = any(part.needs_process for piece in pieces for part in piece.parts)
+    try:
+        yield from spread(function, pieces, label, isolate=isolate)
+    except WorkerDied as death:
+        piece = death.task
+        if len(piece) == 1:
+            raise damaged(piece.parts[0].name, piece.parts[0].frames[0], "it crashes the decoder") from None
+        list(run_pieces(partial(_apply, len), piece.halves(), None))
+        raise

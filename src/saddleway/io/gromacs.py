@@ -1,0 +1,144 @@
+"""XTC and TRR files, through MDAnalysis's low-level decoders, which leave no offsets file beside the input."""
+
+import struct
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
+
+from saddleway.errors import require
+from saddleway.io.sources import Source, cut_short, damaged
+from saddleway.parallel import kernel
+from saddleway.store import Array
+
+XTC_MAGIC, TRR_MAGIC = 1995, 1993
+WINDOW = 2**22
+"""Words of an XTC file that are mapped at a time."""
+
+
+@dataclass(frozen=True)
+class XdrFile(Source):
+    """An XTC or TRR file."""
+
+    offsets: Array = field(default_factory=lambda: np.zeros(0, int))
+    compressed: bool = True
+    damage: int | None = None
+    """The first frame that cannot be found, if the file goes on after it."""
+
+    def take(self, rows: Array) -> Self:
+        return replace(super().take(rows), offsets=self.offsets[rows])
+
+    def read(self, atoms: Array) -> tuple[Array, Array]:
+        xyz, boxes = self.blank(atoms)
+        # On damaged data the XTC decoder writes a few atoms past the end.
+        buffer = np.empty((self.shape[0] + 16, 3), np.float32)
+        decoded, everything = buffer[: self.shape[0]], len(atoms) == self.shape[0]
+        follows = [False, *(self.compressed & (np.diff(self.frames) == 1)).tolist()]
+        with self.decoding() as rows, (XTCFile if self.compressed else TRRFile)(self.name) as file:
+            file.set_offsets(np.r_[0, self.offsets])  # `seek(0)` ignores the table
+            for row in rows:
+                if not follows[row]:
+                    file.seek(row + 1)
+                frame = file.read_direct_x(buffer) if self.compressed else file.read()
+                if everything:
+                    xyz[row] = decoded if self.compressed else frame.x
+                else:
+                    (decoded if self.compressed else frame.x).take(atoms, 0, xyz[row], "clip")
+                boxes[row] = frame.box
+        xyz *= 10
+        return xyz, 10 * boxes
+
+
+def open_xtc(path: Path) -> XdrFile:
+    """Index an XTC file by its frame headers.
+
+    The decoder's own index trusts each frame's stated size, so it cannot tell damage from the end of the file.
+    """
+    size = path.stat().st_size
+    head = np.fromfile(path, ">i4", 2)
+    require(len(head) == 2 and head[0] == XTC_MAGIC and head[1] > 0, f"{path} does not start like an XTC file.")
+    n_atoms, place = int(head[1]), 0
+    offsets, times = [np.zeros(0, int)], [np.zeros(0)]
+    while size // 4 - place >= 14:
+        words = np.asarray(np.memmap(path, np.uint32, "r", 4 * place, min(WINDOW + 4 * n_atoms, size // 4 - place)))
+        starts, end = _walk_xtc(words, n_atoms)
+        if not end:
+            break
+        offsets.append(4 * (place + starts))
+        times.append(words[starts + 3].view(">f4").astype(float))
+        place += end
+    return _indexed(path, n_atoms, np.concatenate(offsets), np.concatenate(times), 4 * place, XTC_MAGIC)
+
+
+@kernel
+def _big_endian(word: int) -> int:
+    word = np.int64(word)  # type: ignore[assignment]
+    return (word & 255) << 24 | (word >> 8 & 255) << 16 | (word >> 16 & 255) << 8 | word >> 24
+
+
+@kernel
+def _walk_xtc(words: Array, n_atoms: int) -> tuple[Array, int]:
+    """The first word of each complete, sound frame, and the word after the last of them."""
+    starts, n, place = np.empty(len(words) // 14 + 1, np.int64), 0, 0
+    header = 23 if n_atoms > 9 else 14
+    while place + header <= len(words):
+        if _big_endian(words[place]) != XTC_MAGIC:
+            break
+        if not _big_endian(words[place + 1]) == _big_endian(words[place + 13]) == n_atoms:
+            break
+        body = (_big_endian(words[place + 22]) + 3) // 4 if n_atoms > 9 else 3 * n_atoms
+        if body > 3.6 * n_atoms or place + header + body > len(words):
+            break
+        starts[n] = place
+        n, place = n + 1, place + header + body
+    return starts[:n], place
+
+
+def open_trr(path: Path) -> XdrFile:
+    """Index the frames of a TRR file that hold coordinates."""
+    size = path.stat().st_size
+    offsets, times, n_atoms, place = [], [], 0, 0
+    with path.open("rb", buffering=0) as file:
+        while len(header := file.read(92)) == 92:
+            magic, *sizes, atoms = struct.unpack_from(">i20x10Ii", header)
+            box, x, v, f = sizes[2], *sizes[7:]
+            if magic != TRR_MAGIC or atoms <= 0 or atoms != (n_atoms or atoms):
+                break
+            n_atoms, real = atoms, 8 if box == 72 or max(x, v, f) == 24 * atoms else 4
+            end = place + 76 + 2 * real + sum(sizes)
+            if end > size:
+                break
+            if x:
+                offsets.append(place)
+                times.append(struct.unpack_from(">d" if real == 8 else ">f", header, 76)[0])
+            place = file.seek(end)
+    require(n_atoms, f"{path} does not start like a TRR file.")
+    return _indexed(path, n_atoms, np.array(offsets, int), np.array(times), place, TRR_MAGIC)
+
+
+def _indexed(path: Path, n_atoms: int, offsets: Array, times: Array, end: int, magic: int) -> XdrFile:
+    """Judge what follows the last sound frame: more frames mean damage, anything else a file cut short."""
+    n, size = len(offsets), path.stat().st_size
+    require(n, f"{path} holds no complete frame of coordinates.")
+    source = XdrFile(str(path), (n_atoms, 3), np.arange(n), times, offsets=offsets, compressed=magic == XTC_MAGIC)
+    if end == size:
+        return source
+    with path.open("rb") as file:
+        file.seek(int(offsets[-1]))
+        opening = file.read(8)
+        file.seek(max(end - 8, int(offsets[-1]) + 8))
+        last, rest = file.read(min(8, end - int(offsets[-1]) - 8)), file.read(4 * WINDOW)
+    if opening in rest[1:] or size - end > len(rest) or (rest[:4] == opening[:4] and rest[:8] != opening[: len(rest)]):
+        return replace(source, damage=n)
+    # A crash can leave the file padded with zeros, which then also fill the end of the last frame.
+    if n > 1 and not any(last + rest):
+        source = replace(source.take(np.arange(n - 1)), times=times[:-1])
+    return replace(source, warning=cut_short(path, len(source)))
+
+
+def check_reaches(source: Source, stop: float) -> None:
+    """Refuse to take a damaged file for a short one, unless only frames before the damage were asked for."""
+    if isinstance(source, XdrFile) and source.damage is not None and stop > source.damage:
+        raise damaged(source.name, source.damage, "no sound frame starts there, yet the file goes on")

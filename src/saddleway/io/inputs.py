@@ -1,0 +1,184 @@
+"""Turn whatever users pass as runs (paths, arrays, universes, MDTraj trajectories) into sources."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import MDAnalysis
+import numpy as np
+
+from saddleway.errors import SaddlewayError, explained, require
+from saddleway.io.formats import open_file, read_frames
+from saddleway.io.sources import InMemory, NumpyFile, Source
+from saddleway.io.topology import check_file, from_mdtraj, hushed, load_topology, names_atoms
+from saddleway.store import Array
+
+
+class Parts:
+    """Files that are consecutive parts of one run. Frames that they share are counted once.
+
+    Examples
+    --------
+    >>> runs = [Parts("a.part0001.xtc", "a.part0002.xtc"), "b.xtc"]  # two runs
+    """
+
+    def __init__(self, *files: Any) -> None:
+        require(files, "Parts needs at least one file.")
+        self.files = files
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Opened runs."""
+
+    sources: list[Source]
+    given: list[int]
+    """For each source, the place in the user's list that it came from."""
+    continues: list[bool]
+    """For each source, whether it is a later part of the run before."""
+    kind: str
+    """"coordinates", "contacts" or "features"."""
+    universe: Any
+    topology: str
+    group: Array | None
+    """The atoms of an `AtomGroup`."""
+
+
+def open_inputs(runs: Any, topology: Any = None) -> Inputs:
+    """Open every run, and check that they fit the topology and one another."""
+    items = list(runs) if isinstance(runs, list | tuple) else [runs]
+    require(items, "No run was given.")
+    parts = [item.files if isinstance(item, Parts) else (item,) for item in items]
+    universe, name, group = _find_topology(parts[0][0] if topology is None else topology, topology is not None)
+    sources, given, continues = [], [], []
+    for place, files in enumerate(parts):
+        for part, item in enumerate(files):
+            opened = _open(item, f"run {place}", 0 if universe is None else len(universe.atoms))
+            sources += opened
+            given += [place] * len(opened)
+            continues += [part > 0] * len(opened)
+    kind = _kind(sources)
+    for source in sources:
+        require(len(source), f"{source.name} holds no frames.")
+        if universe is not None and len(source.shape) == 2:
+            _check_atoms(source, universe, name)
+        require(
+            source.shape == sources[0].shape,
+            f"Frames have shape {sources[0].shape} in {sources[0].name} but {source.shape} in {source.name}.",
+        )
+    return Inputs(sources, given, continues, kind, universe if kind == "coordinates" else None, name, group)
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike)
+
+
+def _is_array(item: Any) -> bool:
+    return isinstance(item, np.ndarray) or (_is_path(item) and Path(item).suffix.lower() in (".npy", ".npz"))
+
+
+def _find_topology(item: Any, explicit: bool) -> tuple[Any, str, Array | None]:
+    if _is_array(item) and not explicit:
+        return None, "", None
+    if _is_path(item):
+        check_file(Path(item))
+        require(explicit or names_atoms(Path(item)), f"{item} does not name its atoms. Give a topology with -s.")
+        return load_topology(Path(item)), str(item), None
+    if isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup):
+        require(hasattr(item.atoms, "names") and hasattr(item.atoms, "resnames"), "The universe has no atom names.")
+        return item.universe, str(item.universe.filename or "the universe"), item.atoms.ix
+    if type(item).__module__.startswith("mdtraj"):
+        return from_mdtraj(getattr(item, "topology", item)), "the MDTraj topology", None
+    raise _unknown(item)
+
+
+def _unknown(item: Any) -> SaddlewayError:
+    return SaddlewayError(
+        f"Cannot read a {type(item).__name__}. Give paths, NumPy arrays, MDAnalysis universes or atom groups, or "
+        "MDTraj trajectories; for one run in several files, Parts(...)."
+    )
+
+
+def _open(item: Any, name: str, n_atoms: int) -> list[Source]:
+    if _is_array(item):
+        return _open_array(item, name)
+    if _is_path(item):
+        return [open_file(Path(item), n_atoms)]
+    if isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup):
+        return _open_universe(item.universe, name)
+    if hasattr(item, "xyz") and hasattr(item, "unitcell_vectors"):
+        frames, times, boxes = np.arange(len(item)), item.time.astype(float), item.unitcell_vectors
+        return [InMemory(name, item.xyz.shape[1:], frames, times, values=item.xyz, boxes=boxes, scale=10)]
+    raise _unknown(item)
+
+
+def _open_array(item: Any, name: str) -> list[Source]:
+    values = item
+    if _is_path(item):
+        name = str(item)
+        check_file(Path(item))
+        require(Path(item).suffix.lower() == ".npy", f"{item} is an archive. Save each run with numpy.save.")
+        with explained(f"{item} is not a whole NumPy array of numbers"):
+            values = np.load(item, mmap_mode="r")
+    require(values.dtype.kind in "biuf", f"{name} holds {values.dtype}, not booleans or real numbers.")
+    require(1 <= values.ndim <= 3 and values.size, f"{name} has shape {values.shape}; a run is (frames, columns).")
+    stacked = values.ndim == 3 and (values.dtype.kind != "f" or values.shape[2] != 3)
+    sources: list[Source] = []
+    for run, frames in enumerate(values if stacked else [values]):
+        shape, numbers = frames.shape[1:] or (1,), np.arange(len(frames))
+        if _is_path(item):
+            sources.append(NumpyFile(name, shape, numbers, run=run if stacked else None))
+        else:
+            sources.append(InMemory(name, shape, numbers, values=frames.reshape(-1, *shape)))
+    return sources
+
+
+def _open_universe(universe: Any, name: str) -> list[Source]:
+    """Files behind a universe are read directly, which is faster, unless it changes their frames."""
+    require(hasattr(universe, "trajectory"), f"The universe of {name} has no coordinates.")
+    trajectory = universe.trajectory
+    readers = getattr(trajectory, "readers", [trajectory])
+    plain = all(type(one).__name__ in ("XTCReader", "TRRReader", "DCDReader", "NCDFReader") for one in readers)
+    if plain and not trajectory.transformations and not any(one.transformations for one in readers):
+        return [open_file(Path(one.filename), len(universe.atoms)) for one in readers]
+    whole = InMemory(name, (len(universe.atoms), 3), np.arange(len(trajectory)))
+    with hushed():
+        current = trajectory.ts.frame
+        xyz, boxes = read_frames(whole, trajectory, universe.atoms.ix)
+        timed = "time" in trajectory[0].data
+        times = np.array([step.time for step in trajectory], float) if timed else None
+        trajectory[current]
+    whole = replace(whole, values=xyz, boxes=boxes)
+    each = np.split(whole.frames, np.cumsum([len(one) for one in readers])[:-1])
+    return [replace(whole.take(rows), frames=rows - rows[0], times=times if times is None else times[rows]) for rows in each]
+
+
+def _kind(sources: list[Source]) -> str:
+    kinds = {}
+    for source in sources:
+        if len(source.shape) == 2 or not len(source):
+            kinds["coordinates"] = source.name
+            continue
+        sample = source.take(np.arange(min(len(source), 1000))).read(np.zeros(0, int))[0]
+        # `numpy.unpackbits` gives bytes, not booleans.
+        binary = sample.dtype == bool or (sample.dtype.kind in "iu" and 0 <= sample.min() <= sample.max() <= 1)
+        kinds["contacts" if binary else "features"] = source.name
+    mixed = " and ".join(f"{name} holds {kind}" for kind, name in kinds.items())
+    require(len(kinds) == 1, f"Runs must be of one kind, but {mixed}.")
+    return next(iter(kinds))
+
+
+def _check_atoms(source: Source, universe: Any, topology: str) -> None:
+    ours, theirs = len(universe.atoms), source.shape[0]
+    if ours == theirs:
+        return
+    if theirs > ours:
+        cause = "The trajectory probably has solvent or hydrogens that the topology lacks"
+    elif theirs == np.sum(universe.atoms.names == "CA"):
+        cause = "The trajectory probably holds only the Cα atoms"
+    else:
+        cause = "The trajectory was probably saved without solvent, or for a group of atoms"
+    raise SaddlewayError(
+        f"{topology} has {ours:,} atoms but {source.name} has {theirs:,}. {cause}: give a topology of the same atoms."
+    )

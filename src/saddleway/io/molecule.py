@@ -1,0 +1,137 @@
+"""The analysed atoms, with the file's own residue labels."""
+
+import re
+from collections import Counter
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from saddleway.errors import require
+from saddleway.store import Array, Record
+from saddleway.table import listed
+
+NEXT_CHAIN = 1000
+"""The step in `Molecule.sequence` between residues that are not in one chain."""
+
+RESIDUE = r"(?:[^\s:,]+:)?-?\d+[A-Za-z]?(?:#\d+)?"
+"""How users name a residue: `12`, `52A` with an insertion code, `B:12` with a chain, `12#2` for a repeated number."""
+
+_SYNONYMS = {
+    **dict.fromkeys(["HID", "HIE", "HIP", "HSD", "HSE", "HSP"], "HIS"),
+    **{"CYX": "CYS", "CYM": "CYS", "ASH": "ASP", "GLH": "GLU", "LYN": "LYS", "LSN": "LYS", "MSE": "MET"},
+    **{"ADE": "A", "CYT": "C", "GUA": "G", "THY": "T", "URA": "U"},
+}
+
+
+class Molecule(Record):
+    """Atoms grouped in residues. The first three arrays have one entry per atom, the rest one per residue."""
+
+    atom_names: Array
+    elements: Array
+    residue_of: Array
+    names: Array
+    numbers: Array
+    insertions: Array
+    chains: Array
+    sequence: Array
+    """Place along the polymer: neighbours differ by 1, the two sides of a gap by more, chains by `NEXT_CHAIN`."""
+    anchors: Array
+    """The atom that stands for each residue: Cα, C4′, or else its first."""
+
+    @classmethod
+    def beads(cls, n: int) -> Self:
+        """One chain of `n` nameless residues, numbered from 1."""
+        index, blank = np.arange(n), np.full(n, "")
+        return cls(np.full(n, "CA"), np.full(n, "C"), index, blank, index + 1, blank, blank, index, index)
+
+    @property
+    def n_atoms(self) -> int:
+        return len(self.atom_names)
+
+    @property
+    def n_residues(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """The shortest name of each residue that is unique: `12`, or `B:52A`."""
+        return self._unique([""] * self.n_residues)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each residue with its name: `GLY12`, or `B:SER52A`."""
+        return self._unique(self.names.tolist())
+
+    def _unique(self, names: list[str]) -> list[str]:
+        several = len(set(self.chains.tolist())) > 1
+        seen: Counter[str] = Counter()
+        labels = []
+        for name, number, insertion, chain in zip(names, self.numbers, self.insertions, self.chains, strict=True):
+            name += "_" * name[-1:].isdigit()  # RC5_1, not RC51
+            label = f"{chain + ':' if several and chain else ''}{name}{number}{insertion}"
+            seen[label] += 1
+            labels.append(label if seen[label] == 1 else f"{label}#{seen[label]}")
+        return labels
+
+    def find(self, tag: str) -> int:
+        """The index of the residue that a user calls `tag`."""
+        tag = tag.strip()
+        local = [own.rpartition(":")[2] for own in self.tags]
+        found = [k for k, own in enumerate(self.tags) if tag in (own, self.labels[k], f"{self.chains[k]}:{local[k]}")]
+        found = found or [k for k, own in enumerate(local) if own == tag]
+        require(
+            found,
+            f"Residue {tag} is not among those analysed, which run from {self.tags[0]} to {self.tags[-1]}. "
+            "Use the topology's own numbers.",
+        )
+        require(len(found) == 1, f"Residue {tag} could be {listed([self.tags[k] for k in found])}. Name its chain.")
+        return found[0]
+
+    def find_pairs(self, text: str) -> Array:
+        """Residue indices, of shape (n, 2) and each pair ascending, from text such as `1-12,2-11`."""
+        pairs = []
+        for item in filter(None, re.split(r"[,\s]+", text)):
+            match = re.fullmatch(f"({RESIDUE})-({RESIDUE})", item)
+            require(match, f"{item!r} is not a pair of residues. Write pairs as 1-12,2-11 or, with chains, A:1-B:12.")
+            assert match
+            pairs.append(sorted(map(self.find, match.groups())))
+        require(pairs, "No residue pair was given. Write pairs as 1-12,2-11.")
+        return np.array(pairs)
+
+    def match(self, other: "Molecule", among: Array | None = None) -> tuple[Array, Array, int]:
+        """Align sequences, allowing missing residues and mutations.
+
+        Returns our matched residues, their partners in `other` (within `among`), and how many have the same name.
+        """
+        among = np.arange(other.n_residues) if among is None else among
+        ours, theirs = [list(map(_plain_name, names)) for names in (self.names, other.names[among])]
+        pairs, same = [], 0
+        for change, a, b, c, d in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
+            if b - a == d - c:
+                pairs += list(zip(range(a, b), range(c, d), strict=True))
+                same += (b - a) * (change == "equal")
+        matched = np.array(pairs, int).reshape(-1, 2)
+        return matched[:, 0], among[matched[:, 1]], same
+
+    def match_atoms(self, other: "Molecule", among: Array | None = None) -> tuple[Array, Array]:
+        """Our atoms that have a namesake in the matching residue of `other`, and those namesakes."""
+        partner = dict(zip(*self.match(other, among)[:2], strict=True))
+        theirs = {key: atom for atom, key in enumerate(zip(other.residue_of, other.atom_names, strict=True))}
+        keys = [(partner.get(residue), name) for residue, name in zip(self.residue_of, self.atom_names, strict=True)]
+        found = np.array([theirs.get(key, -1) for key in keys])
+        return np.flatnonzero(found >= 0), found[found >= 0]
+
+    def neighbours(self) -> Array:
+        """The anchors of each two residues that follow one another in a chain, of shape (n, 2)."""
+        first = np.flatnonzero(np.diff(self.sequence) == 1)
+        return np.column_stack([self.anchors[first], self.anchors[first + 1]])
+
+
+def _plain_name(name: str) -> str:
+    """A residue's name without the marks that force fields add for ends and protonation."""
+    if base := re.fullmatch(r"[RD]?([ACGTU])[35N]?", name):
+        return base[1]
+    name = name[1:] if len(name) == 4 and name[0] in "NC" and not name.startswith("CYS") else name[:3]
+    return _SYNONYMS.get(name, name)

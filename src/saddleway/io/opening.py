@@ -1,0 +1,120 @@
+"""Open runs: find the topology, the atoms and the timeline, before any frame is analysed."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from saddleway.atomic import PathLike
+from saddleway.errors import require
+from saddleway.io.dataset import Dataset, Piece, gather
+from saddleway.io.inputs import Inputs, open_inputs
+from saddleway.io.molecule import Molecule
+from saddleway.io.motion import sketch
+from saddleway.io.reading import InputFile, Reading
+from saddleway.io.selection import Detail, Selection, choose_atoms
+from saddleway.io.sources import damaged
+from saddleway.io.timeline import Timeline
+from saddleway.io.topology import names_atoms
+from saddleway.runs import Runs
+from saddleway.store import Array
+
+
+class ReadOptions(TypedDict, total=False):
+    """Keywords of every function that reads runs."""
+
+    topology: Any
+    """A file that names the atoms, unless the runs do so themselves."""
+    select: str | None
+    """An MDAnalysis selection. By default, every protein and nucleic acid residue."""
+    start: int | str | None
+    """A slice of each run, in frames or as times from its beginning such as "10ns". `stop` is exclusive."""
+    stop: int | str | None
+    step: int | str | None
+    dt: float | str | None
+    """The time between the files' frames, in ps or as "2ns". It overrides what they store."""
+    ordered: bool | None
+    """Whether frames follow one another in time. By default the frames decide."""
+
+
+def open_runs(
+    runs: Any, detail: Detail, narrow: Callable[[Selection], Selection] | None = None, **options: Unpack[ReadOptions]
+) -> Dataset:
+    """Open `runs`, to read the atoms of each residue that `detail` names; `narrow` may then drop some."""
+    unknown = set(options) - set(ReadOptions.__annotations__)
+    if unknown:
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    inputs = open_inputs(runs, options.get("topology"))
+    selection = _select(inputs, options.get("select"), detail)
+    selection = narrow(selection) if narrow and selection else selection
+
+    def shapes(files: Array, frames: Array) -> Array:
+        return sketch(Piece(gather(inputs.sources, files, frames), inputs.kind, selection).read()[0])
+
+    timeline = Timeline(inputs, options.get("dt"), shapes)
+    picked = timeline.pick(options.get("start"), options.get("stop"), options.get("step"))
+    stored = options.get("dt") is None and timeline.dt
+    reading = Reading(
+        kind=inputs.kind,
+        molecule=selection.molecule if selection else None,
+        topology=InputFile.of(inputs.topology) if inputs.universe is not None else None,
+        files=tuple(InputFile.of(one.name, len(one), k) for one, k in zip(inputs.sources, inputs.given, strict=True)),
+        runs=Runs.of(map(len, picked)),
+        file=np.concatenate([run.source for run in picked]),
+        frame=np.concatenate([run.frame for run in picked]),
+        first=np.array([run.first for run in picked]),
+        stride=np.array([run.stride for run in picked]),
+        start_time=np.array(
+            [
+                run.time[0] if stored and run.time is not None else run.first * (timeline.dt or run.stride) / run.stride
+                for run in picked
+            ]
+        ),
+        dt=timeline.dt,
+        dt_source=timeline.dt_source,
+        ordered=True,
+        notes=(*(selection.lines if selection else ()), *_few(timeline.lines)),
+        warnings=_few(timeline.warnings),
+    )
+    return Dataset(reading, inputs.sources, selection, inputs.universe)
+
+
+def _few(lines: list[str]) -> tuple[str, ...]:
+    return tuple(lines) if len(lines) <= 6 else (*lines[:4], f"… and {len(lines) - 5:,} more of the kind.", lines[-1])
+
+
+def _select(inputs: Inputs, select: str | None, detail: Detail) -> Selection | None:
+    source = inputs.sources[0]
+    if inputs.universe is None:
+        require(not select, "--select needs atoms with names, and these runs are bare arrays.")
+        return Selection.of_beads(source.shape[0]) if inputs.kind == "coordinates" else None
+    xyz, boxes = source.take(np.zeros(1, int)).read(np.arange(source.shape[0]))
+    if not np.isfinite(xyz).all():
+        raise damaged(source.name, 0, "coordinates are NaN or have exploded")
+    return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, xyz[0], boxes[0])
+
+
+def read_structure(structure: Any, detail: Detail, topology: Any = None) -> tuple[Molecule, Array]:
+    """The polymer of a structure, made whole, with shape (models, atoms, 3).
+
+    `topology` serves only if the structure's own format names no atoms.
+    """
+    bare = isinstance(structure, str | os.PathLike) and not names_atoms(Path(structure))
+    inputs = open_inputs(structure, topology if bare else None)
+    selection = _select(inputs, None, detail)
+    require(selection, f"{inputs.sources[0].name} holds {inputs.kind}, not a structure.")
+    assert selection
+    return selection.molecule, Piece(inputs.sources, inputs.kind, selection).read()[0]
+
+
+def reopen(reading: Reading, rows: Array, detail: Detail, folder: PathLike | None = None) -> Dataset:
+    """The given rows of a result, from the original files, which may have moved to `folder`."""
+    require(reading.topology, "This needs atoms, and the result was made from bare arrays.")
+    assert reading.topology
+    needed, file = np.unique(reading.file[rows], return_inverse=True)
+    paths = [reading.files[index].find(folder) for index in needed]
+    inputs = open_inputs(paths, reading.topology.find(folder))
+    chosen = reading.replace(runs=Runs.of([len(rows)]), file=file, frame=reading.frame[rows])
+    return Dataset(chosen, inputs.sources, _select(inputs, None, detail), inputs.universe)

@@ -1,0 +1,52 @@
+"""Find frames and runs that were given twice."""
+
+import numpy as np
+
+from saddleway.parallel import kernel
+from saddleway.runs import Runs
+from saddleway.store import Array
+
+SHORTEST_REPEAT = 10
+
+
+@kernel
+def frame_hashes(words: Array) -> Array:
+    """A 64-bit hash of each row of 32-bit words."""
+    hashes = np.empty(len(words), np.uint64)
+    for row in range(len(words)):
+        total = np.uint64(0)
+        for k in range(words.shape[1]):
+            mixed = (np.uint64(words[row, k]) + np.uint64(k << 32)) * np.uint64(0x9E3779B97F4A7C15)
+            total += (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+        hashes[row] = total
+    return hashes
+
+
+def repeated_runs(hashes: Array, runs: Runs) -> list[int]:
+    """Runs that equal an earlier one, frame for frame."""
+    seen: dict[tuple[int, int], int] = {}
+    keys = [(len(own), hash(own.tobytes())) for own in runs.split(hashes)]
+    return [run for run, key in enumerate(keys) if seen.setdefault(key, run) != run]
+
+
+def repeated_frames(hashes: Array, files: Array, runs: Runs) -> tuple[Array, Array, int]:
+    """Stretches that copy earlier frames: the rows to drop, the rows that then start a run, and the twins left."""
+    drop, breaks = np.zeros(len(hashes), bool), np.zeros(len(hashes), bool)
+    ordered = np.sort(hashes)
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(twice):
+        return drop, breaks, 0
+    suspects = np.flatnonzero(twice[np.minimum(np.searchsorted(twice, hashes), len(twice) - 1)] == hashes)
+    _, first, kind = np.unique(hashes[suspects], return_index=True, return_inverse=True)
+    later = suspects[first][kind] < suspects
+    copies, originals = suspects[later], suspects[first][kind][later]
+    run, place = runs.locate(copies)
+    edges = np.flatnonzero(np.r_[True, (np.diff(copies) != 1) | (np.diff(originals) != 1) | (np.diff(run) != 0), True])
+    starts, stops, lengths = copies[edges[:-1]], copies[edges[1:] - 1] + 1, np.diff(edges)
+    # A part that opens with the last frames of the part before is an overlap, however short.
+    resumes = (originals[edges[:-1]] + lengths == starts) & (place[edges[:-1]] > 0)
+    copied = (lengths >= SHORTEST_REPEAT) | (resumes & ((files[starts] != files[starts - 1]) | (lengths > 2)))
+    for start, stop, seamless in zip(starts[copied], stops[copied], resumes[copied], strict=True):
+        drop[start:stop] = True
+        breaks[stop : stop + 1] = not seamless
+    return drop, breaks, len(copies) - int(drop.sum())

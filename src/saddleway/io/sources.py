@@ -1,0 +1,113 @@
+"""A source is some frames of one file or array. It can be cut down, sent to a worker, and read there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+
+from saddleway.errors import SaddlewayError
+from saddleway.store import Array
+
+
+@dataclass(frozen=True)
+class Source:
+    """Frames in Å. Subclasses are the formats."""
+
+    name: str
+    """The path, or a description of something in memory."""
+    shape: tuple[int, ...]
+    """The shape of one frame: (atoms, 3), or (columns,) for an array of contacts or features."""
+    frames: Array
+    """The number of each frame in the file."""
+    times: Array | None = None
+    """In ps, if the file stores them."""
+    warning: str | None = None
+
+    needs_process: ClassVar[bool] = True
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def take(self, rows: Array) -> Self:
+        """Only these frames."""
+        return replace(self, frames=self.frames[rows], times=None)
+
+    def read(self, atoms: Array) -> tuple[Array, Array]:
+        """Coordinates of shape (frames, atoms, 3), and box vectors of shape (frames, 3, 3) or zeros."""
+        raise NotImplementedError
+
+    def blank(self, atoms: Array) -> tuple[Array, Array]:
+        """Arrays for `read` to fill."""
+        return np.empty((len(self), len(atoms), 3), np.float32), np.zeros((len(self), 3, 3), np.float32)
+
+    @contextmanager
+    def decoding(self) -> Iterator[Iterator[int]]:
+        """Yield the row numbers to loop over; a decoder's failure in the loop names the file and frame."""
+        rows = iter(range(len(self)))
+        try:
+            yield rows
+        except (OSError, EOFError, StopIteration, ValueError, IndexError) as error:
+            row = max(next(rows, len(self)) - 1, 0)
+            raise damaged(self.name, self.frames[row], str(error) or "it ends early") from error
+
+
+def damaged(name: str, frame: int, reason: str) -> SaddlewayError:
+    """The error for a frame that cannot be used."""
+    reason = " ".join(reason.split())[:200]
+    return SaddlewayError(
+        f"{name} is damaged at frame {frame}: {reason}. Leave the file out, or use what comes before with "
+        f"--stop {frame}."
+    )
+
+
+def cut_short(path: Path, n_frames: int) -> str:
+    """The warning for a file that ends in mid-frame."""
+    return f"{path.name} is cut short; its {n_frames:,} complete frames are used."
+
+
+@dataclass(frozen=True)
+class InMemory(Source):
+    """Frames that the caller holds."""
+
+    values: Array | None = None
+    boxes: Array | None = None
+    scale: float = 1.0
+
+    needs_process = False
+
+    def take(self, rows: Array) -> Self:
+        assert self.values is not None
+        picked = as_slice(rows)
+        boxes = None if self.boxes is None else self.boxes[picked]
+        return replace(super().take(rows), values=self.values[picked], boxes=boxes)
+
+    def read(self, atoms: Array) -> tuple[Array, Array]:
+        assert self.values is not None
+        boxes = np.zeros((len(self), 3, 3), np.float32) if self.boxes is None else self.boxes
+        if self.values.ndim == 2:
+            return self.values, boxes
+        return np.multiply(self.values.take(atoms, axis=1), self.scale, dtype=np.float32), boxes * self.scale
+
+
+@dataclass(frozen=True)
+class NumpyFile(Source):
+    """A `.npy` file, mapped only while it is read."""
+
+    run: int | None = None
+    """Which run, if the file holds several."""
+
+    needs_process = False
+
+    def read(self, atoms: Array) -> tuple[Array, Array]:
+        values = np.load(self.name, mmap_mode="r")
+        values = (values if self.run is None else values[self.run])[as_slice(self.frames)]
+        return InMemory(self.name, self.shape, self.frames, values=values.reshape(-1, *self.shape)).read(atoms)
+
+
+def as_slice(rows: Array) -> Array | slice:
+    """Evenly spaced rows as a slice, which indexes without copying."""
+    step = int(rows[1] - rows[0]) if len(rows) > 1 else 1
+    return slice(int(rows[0]), int(rows[-1]) + 1, step) if step > 0 and (np.diff(rows) == step).all() else rows

@@ -1,0 +1,222 @@
+"""From stored times to runs: the time step, restarts and overlaps, and the frames asked for."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from saddleway.errors import SaddlewayError, require
+from saddleway.io.gromacs import check_reaches
+from saddleway.io.inputs import Inputs
+from saddleway.io.sources import Source
+from saddleway.store import Array
+from saddleway.table import counted, listed
+
+PICOSECONDS = {"fs": 1e-3, "ps": 1.0, "ns": 1e3, "us": 1e6, "µs": 1e6, "μs": 1e6, "ms": 1e9}
+
+Shapes = Callable[[Array, Array], Array]
+"""Given sources and frames, a vector for each frame that does not change under rigid motion."""
+
+
+@dataclass
+class Stretch:
+    """Frames of one run, in order."""
+
+    source: Array
+    frame: Array
+    time: Array | None
+    first: int = 0
+    """The number of the first frame within the run, and the step to the next, once frames have been picked."""
+    stride: int = 1
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, rows: slice) -> "Stretch":
+        return Stretch(self.source[rows], self.frame[rows], None if self.time is None else self.time[rows])
+
+    def then(self, later: "Stretch") -> "Stretch":
+        time = None if self.time is None or later.time is None else np.r_[self.time, later.time]
+        return Stretch(np.r_[self.source, later.source], np.r_[self.frame, later.frame], time)
+
+
+def parse_time(value: float | str, flag: str) -> float:
+    """A number of ps, or text such as `10ns`, in ps."""
+    match = re.fullmatch(rf"\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\.?\s*({'|'.join(PICOSECONDS)})?\s*", str(value))
+    require(match, f"{flag} {value} is not a time. Write it as 10ps, 2.5ns or 1us.")
+    assert match
+    return float(match[1]) * PICOSECONDS[match[2] or "ps"]
+
+
+def _jitter(times: Array) -> float:
+    """Most formats keep times in float32, whose spacing reaches a picosecond after ten microseconds."""
+    return float(np.spacing(np.float32(abs(times).max())))
+
+
+def stored_step(source: Source, strict: bool) -> float | None:
+    """The time between frames, if the stored times are regular enough to trust."""
+    if source.times is None or not np.isfinite(source.times).all():
+        return None
+    steps = np.diff(source.times)
+    if np.sum(steps > 0) <= len(steps) / 2:
+        return None
+    typical = np.quantile(steps[steps > 0], 0.5, method="lower")
+    slack = 1.01 * _jitter(source.times) + 0.01 * typical
+    regular = abs(steps - typical) <= slack
+    odd = ~regular & (steps > 0)
+    steady = odd[:-3] & odd[1:-2] & odd[2:-1] & odd[3:] & (abs(steps[:-3] - steps[3:]) <= slack)
+    if strict and steady.any() and regular.mean() > 0.3:
+        frame = int(np.argmax(steady))
+        raise SaddlewayError(
+            f"Frames of {source.name} are {typical:g} ps apart, but {steps[frame]:g} ps apart from frame {frame}. "
+            "Split the file there, or give --dt to treat them as evenly spaced."
+        )
+    if regular.mean() < 0.6:
+        return None
+    step = steps[regular].mean()
+    error = _jitter(source.times) * (1 + np.sum(~regular)) / regular.sum() + 1e-6 * step
+    return next(near for digits in range(1, 18) if abs((near := float(f"{step:.{digits}g}")) - step) <= error)
+
+
+class Timeline:
+    """The runs that the inputs hold, and the time step that they share."""
+
+    def __init__(self, inputs: Inputs, dt: float | str | None, shapes: Shapes) -> None:
+        self.sources, self.shapes = inputs.sources, shapes
+        self.lines: list[str] = []
+        self.warnings = [source.warning for source in self.sources if source.warning]
+        self.stored = [stored_step(source, strict=dt is None) for source in self.sources]
+        self.dt, self.dt_source, self.strides = self._common_step(dt)
+        self.runs: list[Stretch] = []
+        self._overlap = 0
+        for index, continues in enumerate(inputs.continues):
+            self._add(index, continues)
+        if self._overlap:
+            self.lines.append(f"Restarts repeat {counted(self._overlap, 'frame')}; the later copy is used.")
+
+    def _common_step(self, dt: float | str | None) -> tuple[float | None, str, list[int]]:
+        ones = [1] * len(self.sources)
+        if dt is not None:
+            require(parse_time(dt, "--dt") > 0, f"--dt must be positive, not {dt}.")
+            return parse_time(dt, "--dt"), "from --dt", ones
+        known = {source.name: step for source, step in zip(self.sources, self.stored, strict=True) if step}
+        lacking = [one.name for one, step in zip(self.sources, self.stored, strict=True) if not step and len(one) > 1]
+        if lacking or not known:
+            if known:
+                self.warnings.append(f"No usable time step is stored in {listed(lacking)}, so times are in frames.")
+            return None, "no usable time step is stored; give --dt for times in ps", ones
+        slowest = max(known, key=known.__getitem__)
+        for name, step in known.items():
+            ratio = known[slowest] / step
+            require(
+                abs(ratio - round(ratio)) < 2e-3 * ratio,
+                f"Frames are {known[slowest]:g} ps apart in {slowest} but {step:g} ps apart in {name}, and no stride "
+                "reconciles them. Analyse them apart, or give --dt if the stored times are wrong.",
+            )
+        strides = [round(known[slowest] / step) if step else 1 for step in self.stored]
+        if max(strides) > 1:
+            self.lines.append(
+                f"Time steps range from {min(known.values()):g} to {known[slowest]:g} ps, so finer runs are thinned."
+            )
+        return known[slowest], "stored in the files", strides
+
+    def _add(self, index: int, continues: bool) -> None:
+        source, step = self.sources[index], self.stored[index]
+        if continues:
+            require(
+                self.strides[index] == self.strides[index - 1],
+                f"{source.name} has another time step than {self.sources[index - 1].name}, the part before it.",
+            )
+        times = source.times if step or len(source) == 1 else None
+        whole = Stretch(np.full(len(source), index, np.int32), source.frames.astype(np.int32), times)
+        restarts = []
+        if times is not None and step:
+            # A time given twice is a restart only where float32 can tell neighbouring frames apart.
+            restarts = (np.flatnonzero(np.diff(times) < (step / 4 if _jitter(times) < step / 2 else 0)) + 1).tolist()
+        for start, stop in zip([0, *restarts], [*restarts, len(whole)], strict=True):
+            later = whole[start:stop]
+            joined = self._join(self.runs[-1], later, told=not start) if start or continues else None
+            if joined is not None:
+                self.runs[-1] = joined
+                continue
+            if start:
+                self.lines.append(f"{Path(source.name).name} starts over at frame {start}, which begins a new run.")
+            self.runs.append(later)
+
+    def _join(self, earlier: Stretch, later: Stretch, told: bool) -> Stretch | None:
+        """One run from two stretches if `later` takes up `earlier`, or the user has `told` us that it does."""
+        if earlier.time is None or later.time is None:
+            return earlier.then(later)
+        step = self.stored[later.source[0]] or self.stored[earlier.source[-1]] or 0
+        shared = int(np.searchsorted(earlier.time, later.time[0] - step / 4))
+        if shared == len(earlier):
+            return earlier.then(later)
+        overlap = min(len(earlier) - shared, len(later))
+        # Independent runs often share their first frame, so from the very start the whole overlap has to agree.
+        offset = 0 if shared else overlap - 1
+        around = earlier[max(shared + offset - 5, 0) : shared + offset + 6]
+        ours, theirs = earlier[shared + offset : shared + offset + 1], later[offset : offset + 1]
+        gap = np.square(self.shapes(ours.source, ours.frame) - self.shapes(theirs.source, theirs.frame)).sum()
+        moves = np.square(np.diff(self.shapes(around.source, around.frame), axis=0)).sum(axis=1)
+        if gap <= (3 if shared else 0.01) * (moves.mean() if len(moves) else 0):
+            self._overlap += overlap
+            return earlier[:shared].then(later).then(earlier[shared + overlap :][: 0 if gap else None])
+        if not told:
+            return None
+        # Parts whose clocks each start again.
+        return earlier.then(Stretch(later.source, later.frame, later.time - later.time[0] + earlier.time[-1] + step))
+
+    def pick(self, start: int | str | None, stop: int | str | None, step: int | str | None) -> list[Stretch]:
+        """The same slice of every run, cut where its times show that frames are missing."""
+        first, last, every = self._frames(start, "--start"), self._frames(stop, "--stop"), self._frames(step, "--step")
+        require(every is None or every >= 1, f"--step must be at least one frame, not {step}.")
+        picked = []
+        for run in self.runs:
+            thin = self.strides[run.source[0]]
+            if run.frame[-1] == len(self.sources[run.source[-1]]) - 1:
+                beyond = math.inf if last is None or last < 0 else (last - 1) * thin + 1 - len(run)
+                check_reaches(self.sources[run.source[-1]], run.frame[-1] + 1 + beyond)
+            for earlier in range(run.source[0], run.source[-1]):
+                check_reaches(self.sources[earlier], math.inf)
+            numbers = range(0, len(run), thin)[first:last:every]
+            if numbers:
+                picked += self._cut_at_gaps(run, numbers)
+        longest = max(-(-len(run) // self.strides[run.source[0]]) for run in self.runs)
+        require(picked, f"--start {start} and --stop {stop} leave no frames: the longest run has {longest:,}.")
+        self.dt = self.dt and self.dt * (every or 1)
+        return picked
+
+    def _cut_at_gaps(self, run: Stretch, numbers: range) -> list[Stretch]:
+        step = self.stored[run.source[0]]
+        run = run[numbers.start : numbers.stop : numbers.step]
+        gaps = []
+        if run.time is not None and step and self.dt_source != "from --dt":
+            gaps = (np.flatnonzero(np.diff(run.time) > (numbers.step + 0.5) * step + _jitter(run.time)) + 1).tolist()
+        if gaps:
+            name, frame = Path(self.sources[run.source[gaps[0]]].name).name, run.frame[gaps[0]]
+            self.warnings.append(
+                f"Times jump ahead in {counted(len(gaps), 'place')}, first at frame {frame} of {name}; "
+                "a new run starts at each."
+            )
+        pieces = [run[start:stop] for start, stop in zip([0, *gaps], [*gaps, len(run)], strict=True)]
+        for piece in pieces:
+            piece.stride = numbers.step
+        pieces[0].first = numbers.start
+        return pieces
+
+    def _frames(self, value: int | str | None, flag: str) -> int | None:
+        if value is None or re.fullmatch(r"-?\d+", str(value)):
+            return None if value is None else int(value)
+        require(str(value)[-1:].isalpha(), f"{flag} {value} is neither a whole number of frames nor a time like 10ns.")
+        time = parse_time(value, flag)
+        require(self.dt, f"{flag} {value} is a time, but the runs store no usable time step. Give --dt.")
+        assert self.dt
+        frames = time / self.dt
+        require(
+            flag != "--step" or abs(frames - round(frames)) < 1e-3,
+            f"--step {value} is not a multiple of the time step, {self.dt:g} ps.",
+        )
+        return math.ceil(frames - 1e-3)

@@ -1,0 +1,105 @@
+"""The conditional density filter (Yao et al., section 2.2.1)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from saddleway.errors import require
+from saddleway.metrics import as_points, distances_from, distinct, is_packed
+from saddleway.metrics.lanes import WIDTH, float_from_bits, least, load, smallest, splat
+from saddleway.parallel import current, for_blocks, summing_kernel
+from saddleway.store import Array
+
+BLOCK = 1024
+"""Sample points handled at a time, so that they and their distances stay in the first-level cache."""
+
+
+def conditional_density(
+    points: ArrayLike, weights: ArrayLike | None = None, *, bandwidth: float = 1.0, exponent: float = 1.0
+) -> Array:
+    """The filter h(x) = −log(Σ w(y) K(x, y) / Σ w(y)) with K = exp(−d^β / α): equations 1 and 2, summed exactly.
+
+    Parameters
+    ----------
+    points
+        Shape (n, d). Booleans and packed maps use Hamming distance, other numbers Euclidean distance.
+    weights
+        The importance w ≥ 0 of each point. By default 1.
+    bandwidth, exponent
+        The paper's α and β.
+
+    Examples
+    --------
+    >>> conditional_density([[True, True], [True, True], [False, False]]).round(3)  # low where it is crowded
+    array([0.34, 0.34, 0.859])
+    """
+    points = as_points(points)
+    weights = checked_weights(weights, len(points))
+    require(bandwidth > 0 and exponent > 0, f"Bandwidth {bandwidth} and exponent {exponent} must be positive.")
+    first, kind = distinct(points)
+    points, weights = points[first], np.bincount(kind, weights) / weights.sum()
+    sample = weights > 0
+    # In base 2 and with the weight in the exponent, each term is 2^−(scale · D^power + penalty), where D is what
+    # `distances_from` gives.
+    scale, power = np.float32(np.log2(np.e) / bandwidth), np.float32(exponent if is_packed(points) else exponent / 2)
+    penalties = -np.log2(weights[sample]).astype(np.float32)
+    if current().device == "cuda":
+        from saddleway.metrics import cuda
+
+        return cuda.kernel_log_sums(points, points[sample], penalties, scale, power)[kind] * np.log(2)
+    padding = -len(penalties) % BLOCK
+    blocks = np.pad(points[sample], ((0, padding), (0, 0))).reshape(-1, BLOCK, points.shape[1]).transpose(0, 2, 1).copy()
+    penalties = np.pad(penalties, (0, padding), constant_values=np.inf).reshape(-1, BLOCK)
+    sums = for_blocks(lambda rows: _log_sums(points[rows], blocks, penalties, scale, power), len(points), 256, "Density")
+    return np.concatenate(sums)[kind] * np.log(2)
+
+
+def resample(weights: ArrayLike, seed: int = 0) -> Array:
+    """The indices that survive rejection sampling: each is kept with probability w / max w."""
+    weights = checked_weights(weights, np.size(weights))
+    return np.flatnonzero(np.random.default_rng(seed).random(len(weights)) < weights / weights.max())
+
+
+def checked_weights(weights: ArrayLike | None, n: int) -> Array:
+    """One finite weight for each of `n` points, none negative and not all zero."""
+    weights = np.ones(n) if weights is None else np.asarray(weights, float)
+    require(weights.shape == (n,), f"Expected {n:,} weights, not shape {weights.shape}.")
+    require(np.isfinite(weights).all() and weights.min() >= 0, "Weights must be finite and not negative.")
+    require(weights.any(), "Every weight is zero.")
+    return weights
+
+
+@summing_kernel
+def _log_sums(points: Array, blocks: Array, penalties: Array, scale: float, power: float) -> Array:
+    """−log₂ Σ 2^−e for each point. Each sum is kept relative to its largest term, so that none underflows."""
+    lowest, sums = np.full(len(points), np.inf), np.zeros(len(points))
+    row = np.empty(BLOCK, np.float32)
+    for block in range(len(blocks)):
+        for i in range(len(points)):
+            distances_from(points[i], blocks[block], row)
+            if power == 0.5:
+                for j in range(BLOCK):
+                    row[j] = np.sqrt(row[j])
+            elif power != 1:
+                for j in range(BLOCK):
+                    row[j] = row[j] ** power
+            lanes = splat(lowest[i])
+            for j in range(0, BLOCK, WIDTH):
+                lanes = least(lanes, load(row, j) * splat(scale) + load(penalties, block * BLOCK + j))
+            low = smallest(lanes)
+            added = np.float32(0)
+            for j in range(BLOCK):
+                added += _half_to_the(row[j] * scale + penalties[block, j] - low)
+            sums[i] = added + (sums[i] if low == lowest[i] else sums[i] * 2 ** (low - lowest[i]))
+            lowest[i] = low
+    return lowest - np.log2(sums)
+
+
+@summing_kernel
+def _half_to_the(x: float) -> float:
+    """2^−x for x ≥ 0, to float32 precision. Unlike a call to `exp`, it can be vectorised."""
+    x = x if x < np.float32(100) else np.float32(100)  # type: ignore[assignment]
+    whole = np.int32(x + np.float32(0.5))
+    t = (np.float32(whole) - x) * np.float32(np.log(2))
+    series = np.float32(1 / 24) + t * (np.float32(1 / 120) + t * np.float32(1 / 720))
+    series = np.float32(1) + t * (np.float32(1) + t * (np.float32(1 / 2) + t * (np.float32(1 / 6) + t * series)))
+    return series * float_from_bits(np.int32((127 - whole) << 23))

@@ -1,0 +1,142 @@
+"""Sixteen float32 values as one value inside a kernel.
+
+Numba vectorises long simple loops by itself, but not short ones, nor sums that should stay in registers. Kernels
+that need those are written with these operations, which LLVM lowers to whatever vector instructions the processor
+has. With the JIT switched off, lanes are plain NumPy arrays.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from saddleway.parallel import kernel
+from saddleway.store import Array
+
+WIDTH = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_LANES = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _lowered(result: Any, emit: Callable[..., Any], arity: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give the decorated function a compiled twin, whose LLVM code is `emit(context, builder, types, *values)`."""
+
+    def typed(*kinds: Any) -> Any:
+        return result(*kinds), lambda context, builder, _, values: emit(context, builder, kinds, *values)
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        if arity == 1:
+            unary = intrinsic(lambda _, a: typed(a))
+            overload(function)(lambda a: lambda a: unary(a))
+        elif function.__module__ == __name__:
+            binary = intrinsic(lambda _, a, b: typed(a, b))
+            overload(function)(lambda a, b: lambda a, b: binary(a, b))
+        else:
+            arithmetic = intrinsic(lambda _, a, b: typed(a, b))
+            overload(function)(lambda a, b: (lambda a, b: arithmetic(a, b)) if a == b == _LANES else None)
+        return function
+
+    return decorate
+
+
+def _emit_load(context: Any, builder: Any, kinds: Any, array: Any, start: Any) -> Any:
+    data = context.make_array(kinds[0])(context, builder, array).data
+    return builder.load(builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer()), align=4)
+
+
+def _emit_splat(context: Any, builder: Any, kinds: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kinds[0], types.float32), _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
+
+
+def _emit_at_most(context: Any, builder: Any, kinds: Any, a: Any, b: Any) -> Any:
+    return builder.zext(builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(WIDTH)), ir.IntType(64))
+
+
+def _emit_least(context: Any, builder: Any, kinds: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _emit_lowest(context: Any, builder: Any, kinds: Any, mask: Any) -> Any:
+    return builder.cttz(mask, cgutils.true_bit)
+
+
+@_lowered(_LANES, _emit_load, 2)
+def load(a: Array, b: int) -> Any:
+    """Sixteen values of the C-contiguous float32 array `a`, from flat index `b`. Bounds are not checked."""
+    return a.reshape(-1)[b : b + WIDTH]
+
+
+@_lowered(_LANES, _emit_splat, 1)
+def splat(a: float) -> Any:
+    """`a` in every lane."""
+    return np.full(WIDTH, a, np.float32)
+
+
+@_lowered(_LANES, _emit_least, 2)
+def least(a: Any, b: Any) -> Any:
+    """The smaller value in each lane."""
+    return np.minimum(a, b)
+
+
+@_lowered(types.float32, lambda context, builder, kinds, a, b: builder.extract_element(a, b), 2)
+def lane(a: Any, b: int) -> np.float32:
+    """Lane `b` of `a`."""
+    return a[b]
+
+
+@_lowered(types.int64, _emit_at_most, 2)
+def at_most(a: Any, b: Any) -> int:
+    """A mask whose bit `k` is set where lane `k` of `a` is at most that of `b`."""
+    return int((a <= b) @ (1 << np.arange(WIDTH)))
+
+
+@_lowered(types.int64, _emit_lowest, 1)
+def lowest_bit(a: int) -> int:
+    """The index of the lowest set bit of a mask that is not zero."""
+    return (int(a) & -int(a)).bit_length() - 1
+
+
+@_lowered(types.int32, lambda context, builder, kinds, word: builder.trunc(builder.ctpop(word), _INDEX), 1)
+def count_bits(a: np.uint64) -> int:
+    """The number of set bits in a 64-bit word."""
+    return int(a).bit_count()
+
+
+@_lowered(types.float32, lambda context, builder, kinds, bits: builder.bitcast(bits, ir.FloatType()), 1)
+def float_from_bits(a: np.int32) -> np.float32:
+    """The float32 that is stored as the same 32 bits."""
+    return np.int32(a).view(np.float32)
+
+
+@kernel
+def smallest(lanes: Any) -> np.float32:
+    """The smallest of the sixteen values."""
+    low = np.float32(np.inf)
+    for k in range(WIDTH):
+        low = min(low, lane(lanes, k))
+    return low
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    # "contract" lets a multiplication and an addition fuse into one instruction.
+    return lambda context, builder, kinds, a, b: getattr(builder, name)(a, b, flags=["contract"])
+
+
+for _operator, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+    _lowered(_LANES, _arithmetic(_name), 2)(_operator)

@@ -1,0 +1,155 @@
+"""Exact nearest neighbours."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from saddleway.errors import require
+from saddleway.metrics.hamming import is_packed
+from saddleway.metrics.lanes import WIDTH, at_most, least, load, lowest_bit, splat
+from saddleway.metrics.points import as_points, distances_from
+from saddleway.parallel import current, for_blocks, kernel, summing_kernel
+from saddleway.store import Array, read_only
+
+TILE = 4 * WIDTH
+"""Points scored at once against four queries: sixteen running sums, which fit in the registers."""
+
+TREE_DIMENSIONS = 5
+"""Up to here a k-d tree beats looking at every pair."""
+
+
+def nearest(queries: ArrayLike, points: ArrayLike, k: int = 1) -> tuple[Array, Array]:
+    """The `k` points nearest to each query, nearest first.
+
+    Booleans and packed maps are compared by Hamming distance, other numbers by Euclidean distance in float32. A query
+    that is among the points finds itself. Ties fall the same way on every run.
+
+    Returns
+    -------
+    indices, distances
+        Both of shape (n_queries, k).
+
+    Examples
+    --------
+    >>> nearest([[0.9, 0.0]], [[0.0, 0.0], [1.0, 0.0], [3.0, 0.0]], k=2)[0]
+    array([[1, 0]], dtype=int32)
+    """
+    queries, points = as_points(queries), as_points(points)
+    require(1 <= k <= len(points), f"Cannot find {k} neighbours among {len(points)} points.")
+    require(
+        (queries.shape[1], queries.dtype) == (points.shape[1], points.dtype),
+        f"Queries ({queries.shape[1]} × {queries.dtype}) and points ({points.shape[1]} × {points.dtype}) differ.",
+    )
+    queries, points = read_only(queries), read_only(points)
+    indices = np.zeros((len(queries), k), np.int32)
+    distances = np.full((len(queries), k), np.inf, np.float32)
+    if is_packed(points):
+        columns = np.ascontiguousarray(points.T).copy()
+        for_blocks(lambda rows: _scan_maps(queries[rows], columns, indices[rows], distances[rows]), len(queries), 1024)
+        return indices, distances
+    if points.shape[1] <= TREE_DIMENSIONS and len(points) > 2000:
+        distances[:], indices[:] = KDTree(points).query(queries, range(1, k + 1), workers=current().threads)
+        return indices, distances
+    if current().device == "cuda":
+        from saddleway.metrics import cuda
+
+        if cuda.fits(points.shape[1], k):
+            return cuda.nearest(queries, points, k)
+    centre = points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    tiles, shrink = _tiles(points - centre)
+    for_blocks(
+        lambda rows: _scan_tiles(queries[rows], centre, shrink, tiles, points, indices[rows], distances[rows]),
+        len(queries),
+        256 * max(1, 8192 // len(points)),
+        "Finding neighbours",
+    )
+    return indices, np.sqrt(distances, out=distances)
+
+
+def _tiles(points: Array) -> tuple[Array, np.float32]:
+    """Points as tiles of shape (d + 1, TILE): rows of −2y, then |y|² shrunk by the worst rounding error."""
+    n, d = points.shape
+    shrink = np.float32(1 - 2 * (d + 8) * np.finfo(np.float32).eps)
+    padded = np.zeros((-(-n // TILE) * TILE, d + 1), np.float32)
+    padded[:n, :d] = -2 * points
+    padded[:n, d] = shrink * np.einsum("ij,ij->i", points, points)
+    padded[n:, d] = np.inf
+    return np.ascontiguousarray(padded.reshape(-1, TILE, d + 1).transpose(0, 2, 1)), shrink
+
+
+@kernel
+def _offer(indices: Array, distances: Array, row: int, index: int, distance: float) -> None:
+    """Insert a point into a query's sorted list, if it is nearer than the last."""
+    place = indices.shape[1] - 1
+    if distance < distances[row, place]:
+        while place > 0 and distance < distances[row, place - 1]:
+            indices[row, place], distances[row, place] = indices[row, place - 1], distances[row, place - 1]
+            place -= 1
+        indices[row, place], distances[row, place] = index, distance
+
+
+@kernel
+def _scan_maps(queries: Array, columns: Array, indices: Array, distances: Array) -> None:
+    n = columns.shape[1]
+    row = np.full(n + WIDTH, np.inf, np.float32)
+    for query in range(len(queries)):
+        distances_from(queries[query], columns, row[:n])
+        for start in range(0, n, WIDTH):
+            if at_most(load(row, start), splat(distances[query, -1] - 1)):
+                for j in range(start, start + WIDTH):
+                    _offer(indices, distances, query, j, row[j])
+
+
+@summing_kernel
+def _scan_tiles(
+    queries: Array, centre: Array, shrink: float, tiles: Array, points: Array, indices: Array, distances: Array
+) -> None:
+    """Screen points by |x|² + |y|² − 2x·y, which never overestimates here; measure the few that pass directly."""
+    n, d = queries.shape
+    centred = np.zeros((n + 3, d), np.float32)
+    norms = np.zeros(n + 3, np.float32)
+    limits = np.full(n + 3, -np.inf, np.float32)
+    for i in range(n):
+        for axis in range(d):
+            centred[i, axis] = queries[i, axis] - centre[axis]
+            norms[i] += shrink * centred[i, axis] ** 2
+        limits[i] = np.finfo(np.float32).max
+    for tile in range(len(tiles)):
+        base = tile * (d + 1) * TILE
+        for i in range(0, n, 4):
+            at = base + d * TILE
+            a0 = b0 = c0 = d0 = load(tiles, at)
+            a1 = b1 = c1 = d1 = load(tiles, at + WIDTH)
+            a2 = b2 = c2 = d2 = load(tiles, at + 2 * WIDTH)
+            a3 = b3 = c3 = d3 = load(tiles, at + 3 * WIDTH)
+            for axis in range(d):
+                at = base + axis * TILE
+                y0, y1 = load(tiles, at), load(tiles, at + WIDTH)
+                y2, y3 = load(tiles, at + 2 * WIDTH), load(tiles, at + 3 * WIDTH)
+                x = splat(centred[i, axis])
+                a0, a1, a2, a3 = a0 + x * y0, a1 + x * y1, a2 + x * y2, a3 + x * y3
+                x = splat(centred[i + 1, axis])
+                b0, b1, b2, b3 = b0 + x * y0, b1 + x * y1, b2 + x * y2, b3 + x * y3
+                x = splat(centred[i + 2, axis])
+                c0, c1, c2, c3 = c0 + x * y0, c1 + x * y1, c2 + x * y2, c3 + x * y3
+                x = splat(centred[i + 3, axis])
+                d0, d1, d2, d3 = d0 + x * y0, d1 + x * y1, d2 + x * y2, d3 + x * y3
+            if not (
+                at_most(least(least(a0, a1), least(a2, a3)), splat(limits[i]))
+                | at_most(least(least(b0, b1), least(b2, b3)), splat(limits[i + 1]))
+                | at_most(least(least(c0, c1), least(c2, c3)), splat(limits[i + 2]))
+                | at_most(least(least(d0, d1), least(d2, d3)), splat(limits[i + 3]))
+            ):
+                continue
+            scores = ((a0, a1, a2, a3), (b0, b1, b2, b3), (c0, c1, c2, c3), (d0, d1, d2, d3))
+            for query in range(i, min(i + 4, n)):
+                for part in range(4):
+                    passed = at_most(scores[query - i][part], splat(limits[query]))
+                    while passed:
+                        j = tile * TILE + part * WIDTH + lowest_bit(passed)
+                        passed &= passed - 1
+                        squared = np.float32(0)
+                        for axis in range(d):
+                            squared += (queries[query, axis] - points[j, axis]) ** 2
+                        _offer(indices, distances, query, j, squared)
+                        limits[query] = min(limits[query], distances[query, -1] - norms[query])

@@ -1,0 +1,46 @@
+"""Points of either kind: packed maps under Hamming distance, or features under Euclidean distance."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from saddleway.errors import require
+from saddleway.metrics.hamming import is_packed, pack, take_bits
+from saddleway.metrics.lanes import count_bits
+from saddleway.parallel import kernel
+from saddleway.store import Array
+
+
+def as_points(values: ArrayLike) -> Array:
+    """Booleans as packed maps, and other numbers as float32 features, of shape (n, d). Packed maps stay as they are."""
+    points = np.asarray(values)
+    points = points[:, None] if points.ndim == 1 else points
+    require(points.ndim == 2 and points.size, f"Points need shape (n, d) and at least one row, not {points.shape}.")
+    if points.dtype == bool:
+        return pack(points)
+    if points.dtype == np.uint64:
+        return np.ascontiguousarray(points)
+    require(np.isfinite(points).all(), "The points hold NaN or infinite values. Remove those rows.")
+    return np.ascontiguousarray(points, np.float32)
+
+
+def take_columns(points: Array, columns: Array) -> Array:
+    """Some features, or some contacts as zeros and ones, in float32."""
+    return take_bits(points, columns) if is_packed(points) else points.take(columns, axis=1)
+
+
+@kernel
+def distances_from(point: Array, columns: Array, out: Array) -> None:
+    """Fill `out` with the Hamming or the squared Euclidean distance from `point` to the first `len(out)` columns.
+
+    `columns` holds one point per column, so that the inner loop runs along memory and is vectorised. The test on the
+    item size is settled at compile time: words have 8 bytes and features 4.
+    """
+    out[:] = 0
+    for axis in range(len(point)):
+        value, others = point[axis], columns[axis]
+        for j in range(len(out)):
+            if columns.itemsize == 8:
+                out[j] += np.float32(count_bits(np.uint64(value) ^ np.uint64(others[j])))
+            else:
+                gap = np.float32(value) - np.float32(others[j])
+                out[j] += gap * gap

@@ -1,0 +1,143 @@
+"""Map a function over tasks, in order, on whichever workers suit it."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from saddleway.errors import SaddlewayError
+from saddleway.parallel.resources import CURRENT, Resources, current, progress, serial_blas
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class WorkerDied(SaddlewayError):
+    """A task killed the process that ran it, twice."""
+
+    def __init__(self, task: Any) -> None:
+        super().__init__("A worker process died twice on the same task. The machine may be out of memory.")
+        self.task = task
+
+
+def thread_map(function: Callable[[T], R], tasks: Sequence[T], label: str | None = None) -> list[R]:
+    """`[function(task) for task in tasks]` on this machine's threads."""
+    return list(progress(_on_threads(function, tasks), len(tasks), label))
+
+
+def for_blocks(function: Callable[[slice], R], n: int, size: int, label: str | None = None) -> list[R]:
+    """Call `function` on threads with consecutive slices of `size` rows that together cover `n`."""
+    return thread_map(function, [slice(start, min(start + size, n)) for start in range(0, n, size)], label)
+
+
+def spread(
+    function: Callable[[T], R], tasks: Sequence[T], label: str | None = None, *, isolate: bool = False
+) -> Iterator[R]:
+    """Yield `function(task)` for each task in order, from the cluster if there is one.
+
+    Otherwise the tasks run on threads or, with `isolate`, in processes. Decoders need that: they hold the GIL, and
+    some crash on a damaged file. The caller merges results in order, so sums round alike wherever they were made.
+    """
+    backend = _on_cluster if current().client else _on_processes if isolate else _on_threads
+    return iter(progress(backend(function, tasks), len(tasks), label))
+
+
+def _in_order(submit: Callable[[T], Any], tasks: Sequence[T], ahead: int) -> Iterator[Any]:
+    """Keep only `ahead` tasks in flight, so that unread results cannot pile up."""
+    pending: deque[Any] = deque()
+    try:
+        for task in tasks:
+            pending.append(submit(task))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _alone(function: Callable[[T], R], device: str, task: T) -> R:
+    """Run one task without starting workers of its own."""
+    token = CURRENT.set(Resources(threads=1, device=device))
+    try:
+        return function(task)
+    finally:
+        CURRENT.reset(token)
+
+
+def _on_threads(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    threads = min(current().threads, len(tasks))
+    if threads <= 1:
+        yield from map(function, tasks)
+        return
+    with serial_blas(), ThreadPoolExecutor(threads) as pool:
+        yield from _in_order(partial(pool.submit, _alone, function, current().device), tasks, 4 * threads)
+
+
+def _on_cluster(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    from distributed import KilledWorker
+
+    client = current().client
+    ahead = max(64, 4 * sum(client.nthreads().values()))
+    # Wrapped in `partial`, a task is opaque to Dask, which would otherwise search it for futures.
+    results = _in_order(lambda task: client.submit(partial(_alone, function, "cpu", task), pure=False), tasks, ahead)
+    for task in tasks:
+        try:
+            yield next(results)
+        except KilledWorker:
+            raise WorkerDied(task) from None
+
+
+def _on_processes(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    done, retrying = 0, False
+    while done < len(tasks):
+        # After a death the next task runs by itself, which tells a killed worker from a task that crashes.
+        batch = tasks[done : done + 1] if retrying else tasks[done:]
+        workers = min(current().threads, len(batch))
+        try:
+            with _process_pool(workers) as pool:
+                for result in _in_order(partial(_submit, pool, function), batch, 4 * workers):
+                    done += 1
+                    yield result
+            retrying = False
+        except BrokenExecutor:
+            if retrying:
+                raise WorkerDied(tasks[done]) from None
+            retrying = True
+
+
+def _submit(pool: Any, function: Callable[[T], R], task: T) -> Any:
+    with warnings.catch_warnings():
+        # The only other threads at the fork are BLAS's idle ones, and it handles forks.
+        warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
+        return pool.submit(_alone, function, "cpu", task)
+
+
+def _process_pool(workers: int) -> Any:
+    """Neither kind of pool imports the user's script again, so scripts need no `__main__` guard."""
+    if sys.platform == "linux":
+        # Forked workers inherit the imports and the loaded kernels, and start in milliseconds.
+        return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (os.getpid(),))
+    from joblib.externals import loky
+
+    return loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),))
+
+
+def _start_worker(parent: int) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=end_with_parent, daemon=True).start()

@@ -1,0 +1,104 @@
+"""The threads, cluster and device that the current computation may use."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import psutil
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that `serial_blas` finds it)
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from saddleway.errors import explained, require
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class Resources:
+    """See `using`."""
+
+    threads: int = joblib.cpu_count()
+    client: Any = None
+    device: str = "cpu"
+    progress: bool = False
+
+
+CURRENT: ContextVar[Resources] = ContextVar("resources", default=Resources())  # noqa: B039  (it is frozen)
+
+
+def current() -> Resources:
+    """The resources in force."""
+    return CURRENT.get()
+
+
+@contextmanager
+def using(
+    *, threads: int | None = None, scheduler: Any = None, device: str | None = None, progress: bool | None = None
+) -> Iterator[None]:
+    """Set where the work inside a `with` block runs. Results do not depend on it.
+
+    Parameters
+    ----------
+    threads
+        Threads and reading processes. By default, every core that this process may use.
+    scheduler
+        A `dask.distributed.Client`, or the address of its scheduler.
+    device
+        "cpu" or "cuda".
+    progress
+        Whether long steps show a progress bar on a terminal.
+    """
+    require(threads is None or threads >= 1, f"--threads must be at least 1, not {threads}.")
+    require(device in (None, "cpu", "cuda"), f"--device is 'cpu' or 'cuda', not {device!r}.")
+    if device == "cuda":
+        with explained("--device cuda needs an NVIDIA GPU and CuPy (Saddleway's 'cuda12' or 'cuda13' extra)"):
+            import cupy
+
+            cupy.cuda.runtime.getDeviceCount()
+    with ExitStack() as stack:
+        if isinstance(scheduler, str):
+            with explained(f"Cannot use the Dask scheduler at {scheduler} (it needs Saddleway's 'cluster' extra)"):
+                from distributed import Client
+
+                scheduler = stack.enter_context(Client(scheduler, timeout=15, set_as_default=False))
+        given: dict[str, Any] = {"threads": threads, "client": scheduler, "device": device, "progress": progress}
+        changes = {name: value for name, value in given.items() if value is not None}
+        stack.callback(CURRENT.reset, CURRENT.set(dataclasses.replace(current(), **changes)))
+        stack.enter_context(serial_blas())
+        yield
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread: its own threads would compete with ours, and their number changes its rounding."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # no helper thread, since readers are forked
+
+
+def progress(items: Iterable[T], total: int, label: str | None) -> Iterable[T]:
+    """`items`, with a bar if bars are on and the step takes over a second."""
+    if label is None or not current().progress:
+        return items
+    return _Bar(items, total=total, desc=label, delay=1, leave=False, disable=None, unit="")
+
+
+def check_memory(n_bytes: float, what: str, remedy: str) -> None:
+    """Refuse at once what would take over half of this machine's memory."""
+    limit = psutil.virtual_memory().total / 2
+    require(
+        n_bytes <= limit,
+        f"{what} would need {n_bytes / 1e9:,.1f} GB, over half of this machine's memory ({limit / 1e9:.1f} GB). "
+        f"{remedy}",
+    )

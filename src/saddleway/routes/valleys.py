@@ -1,0 +1,270 @@
+"""Clusters that a valley in the density separates, by more than sampling noise.
+
+A set is cut along the line between two candidate groups if the points on that line are significantly sparser in one
+window than in a window on each side. One blob of any shape is therefore never cut, and the data decide the number.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from saddleway.parallel import kernel, summing_kernel
+from saddleway.runs import spaced
+from saddleway.store import Array
+
+EVIDENCE = 15.0
+"""The G statistic that a valley needs. The windows and lines are searched, so this is well above χ²'s 3.8."""
+DEPTH = 0.7
+"""A valley's density is at most this share of the lower peak's."""
+BINS = 40
+DIMENSIONS = 32
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Clusters, largest first, with the plane in the valley between each two."""
+
+    normals: Array
+    """Shape (k, k, d). A point is on the side of cluster `a` if its product with `[a, b]` exceeds `cuts[a, b]`."""
+    cuts: Array
+
+    def __len__(self) -> int:
+        return len(self.cuts)
+
+    def classify(self, points: Array) -> Array:
+        """The cluster of each point: the one whose nearest boundary it is furthest inside."""
+        k = len(self)
+        margins = (points @ self.normals.reshape(k * k, -1).T.astype(points.dtype)).reshape(-1, k, k) - self.cuts
+        margins[:, np.arange(k), np.arange(k)] = np.inf
+        return margins.min(axis=2).argmax(axis=1)
+
+    def lifted(self, axes: Array) -> "Partition":
+        """The same planes for points whose projections on the columns of `axes` were clustered."""
+        return Partition(self.normals @ axes.T, self.cuts)
+
+
+def leading_axes(points: Array, n: int = DIMENSIONS) -> Array:
+    """Up to `n` orthonormal directions, as columns, that hold most of the points' variance."""
+    if points.shape[1] <= n:
+        return np.eye(points.shape[1], dtype=points.dtype)
+    centred = points - points.mean(axis=0)
+    axes = np.random.default_rng(0).standard_normal((points.shape[1], n + 8)).astype(points.dtype)
+    for _ in range(3):
+        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
+    projected = centred @ axes
+    return axes @ np.linalg.eigh(projected.T @ projected)[1][:, : -n - 1 : -1]
+
+
+def find_clusters(points: Array, resolution: float, smallest: int) -> Partition:
+    """Cluster points of shape (n, d), best given along their `leading_axes`.
+
+    Parameters
+    ----------
+    resolution
+        Narrower valleys do not count. Discrete data need this, since any two values have a gap between them.
+    smallest
+        The fewest points in a cluster.
+    """
+    points = np.ascontiguousarray(points, np.float32)
+    labels, waiting = np.zeros(len(points), int), [0]
+    while waiting:
+        rows = np.flatnonzero(labels == (cluster := waiting.pop()))
+        side = _split(points[rows], resolution, smallest)
+        if side is not None:
+            labels[rows[side]] = new = labels.max() + 1
+            waiting += [cluster, new]
+    # An early cut may have sliced through a cluster, so every two must show a valley of their own.
+    for _ in range(2):
+        partition = _reconcile(points, labels, resolution, smallest)
+        labels = partition.classify(points)
+    order = np.argsort(-np.bincount(labels, minlength=len(partition)), kind="stable")[: len(np.unique(labels))]
+    return Partition(partition.normals[np.ix_(order, order)], partition.cuts[np.ix_(order, order)])
+
+
+def has_valley(values: Array, smallest: int) -> bool:
+    """Whether numbers fall in two or more groups."""
+    return bool(_valley(values.astype(np.float32), 0.0, smallest)[0] >= EVIDENCE)
+
+
+def _split(points: Array, resolution: float, smallest: int) -> Array | None:
+    if len(points) < 2 * smallest:
+        return None
+    centred = points - points.mean(axis=0)
+    tries = [_settle(centred, direction, float(resolution), smallest) for direction in _directions(centred, smallest)]
+    evidence, side = max(tries, key=lambda found: found[0])
+    return side if evidence >= EVIDENCE else None
+
+
+def _directions(centred: Array, smallest: int) -> Array:
+    """Lines to try: the principal axes, which find large groups, and lines to outlying clumps, which find small."""
+    axes = np.linalg.eigh(centred.T @ centred)[1].T[:-4:-1]
+    norms = np.einsum("ij,ij->i", centred, centred)
+    seeds = np.argsort(norms, kind="stable")[len(norms) // 2 :]
+    seeds = centred[seeds[spaced(len(seeds), 64)]]
+    clumps = centred[np.argpartition(norms - 2 * seeds @ centred.T, smallest, axis=1)[:, :smallest]].mean(axis=1)
+    lengths = np.linalg.norm(clumps, axis=1)
+    units, chosen = clumps / np.maximum(lengths, 1e-12)[:, None], []
+    while len(chosen) < 6 and lengths.max() > 0:
+        chosen.append(lengths.argmax())
+        lengths[units @ units[chosen[-1]] > 0.7] = 0
+        lengths[chosen[-1]] = 0
+    return np.ascontiguousarray(np.vstack([axes, units[chosen]]), np.float32)
+
+
+def _reconcile(points: Array, labels: Array, resolution: float, smallest: int) -> Partition:
+    known: dict[tuple[bytes, bytes], tuple[float, float, Array]] = {}
+
+    def boundary(a: Array, b: Array) -> tuple[float, float, Array]:
+        if (key := (a.tobytes(), b.tobytes())) not in known:
+            both, side = points[np.r_[a, b]], np.arange(len(a) + len(b)) < len(a)
+            normal, held_out = _line(both, side, True)
+            evidence, cut = _valley(held_out, float(resolution), smallest)
+            known[key] = evidence, cut, normal
+        return known[key]
+
+    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    while True:
+        pairs = {(a, b): boundary(clusters[a], clusters[b]) for a, b in combinations(range(len(clusters)), 2)}
+        weak = [pair for pair, (evidence, _, _) in pairs.items() if evidence < 0.7 * EVIDENCE]
+        if not weak:
+            break
+        centres = [points[rows].mean(axis=0) for rows in clusters]
+        a, b = min(weak, key=lambda pair: np.square(centres[pair[0]] - centres[pair[1]]).sum())
+        clusters[a] = np.r_[clusters[a], clusters.pop(b)]
+    normals, cuts = np.zeros((len(clusters), len(clusters), points.shape[1])), np.zeros((len(clusters),) * 2)
+    for (a, b), (_, cut, normal) in pairs.items():
+        normals[a, b], normals[b, a], cuts[a, b], cuts[b, a] = normal, -normal, cut, -cut
+    return Partition(normals, cuts)
+
+
+@summing_kernel
+def _line(points: Array, side: Array, held_out: bool) -> tuple[Array, Array]:
+    """The unit vector towards the centre of `side` from that of the rest, and each point's place along it.
+
+    In many dimensions a point pulls the line towards itself and so fakes a gap. `held_out` removes that pull.
+    """
+    n, d = points.shape
+    centres, sizes = np.zeros((2, d), np.float32), np.zeros(2, np.float32)
+    for i in range(n):
+        sizes[int(side[i])] += 1
+        for k in range(d):
+            centres[int(side[i]), k] += points[i, k]
+    normal, length = np.empty(d, np.float32), np.float32(1e-20)
+    for k in range(d):
+        centres[0, k] /= sizes[0]
+        centres[1, k] /= sizes[1]
+        normal[k] = centres[1, k] - centres[0, k]
+        length += normal[k] ** 2
+    length = np.sqrt(length)
+    for k in range(d):
+        normal[k] /= length
+    places = np.empty(n, np.float32)
+    for i in range(n):
+        own, along, spread = int(side[i]), np.float32(0), np.float32(0)
+        for k in range(d):
+            along += points[i, k] * normal[k]
+            spread += (points[i, k] - centres[own, k]) ** 2
+        pull = spread * ((sizes[own] / max(sizes[own] - 1, 0.5)) ** 2 - 1) / (2 * length) if held_out else 0.0
+        places[i] = along - pull if own else along + pull
+    return normal, places
+
+
+@summing_kernel
+def _settle(points: Array, direction: Array, resolution: float, smallest: int) -> tuple[float, Array]:
+    """Alternate between the best cut along a line and the line between the two sides; return the last evidence."""
+    n = len(points)
+    places, side = np.zeros(n, np.float32), np.zeros(n, np.bool_)
+    for i in range(n):
+        for k in range(len(direction)):
+            places[i] += points[i, k] * direction[k]
+    evidence = 0.0
+    for turn in range(8):
+        evidence, cut = _valley(places, resolution, smallest)
+        count = changed = 0
+        for i in range(n):
+            changed += side[i] != (places[i] > cut)
+            side[i] = places[i] > cut
+            count += side[i]
+        if min(count, n - count) < smallest:
+            return 0.0, side
+        if turn and (changed <= n // 200 or (turn > 2 and evidence < EVIDENCE / 4)):
+            break
+        places = _line(points, side, True)[1]
+    return evidence, side
+
+
+@kernel
+def _valley(values: Array, resolution: float, smallest: int) -> tuple[float, float]:
+    """The evidence for the best valley and its middle. Without one, the cut that leaves least variance."""
+    centre = spread = 0.0
+    low, high = np.inf, -np.inf
+    for value in values:
+        centre += value / len(values)
+        low, high = min(low, value), max(high, value)
+    for value in values:
+        spread += (value - centre) ** 2 / len(values)
+    reach = np.sqrt(spread * len(values) / smallest)  # no cluster can lie further out
+    low, high = max(low, centre - reach), min(high, centre + reach)
+    low, high = low - resolution / 2, high + resolution / 2
+    width = (high - low) / BINS + 1e-20
+    below = np.zeros(BINS + 1)
+    for value in values:
+        below[min(max(int((value - low) / width), 0), BINS - 1) + 1] += 1
+    for edge in range(BINS):
+        below[edge + 1] += below[edge]
+    evidence, place = _deepest(below, max(2, int(np.ceil(resolution / width))), smallest)
+    return evidence, low + width * (place if evidence > EVIDENCE / 4 else _even_cut(below))
+
+
+@kernel
+def _deepest(below: Array, narrowest: int, smallest: int) -> tuple[float, float]:
+    """Scan windows of a cumulative histogram for one that is sparser than some window on each side."""
+    widths = (narrowest, (3 * narrowest + 1) // 2, 2 * narrowest, 3 * narrowest, 4 * narrowest, 6 * narrowest)
+    left, right = np.zeros((len(widths), BINS + 1)), np.zeros((len(widths), BINS + 1))
+    for w, width in enumerate(widths):
+        for edge in range(width, BINS + 1):
+            left[w, edge] = max(left[w, edge - 1], below[edge] - below[edge - width])
+            start = BINS - edge
+            right[w, start] = max(right[w, start + 1], below[start + width] - below[start])
+    best, place = 0.0, 0.0
+    for gap in range(narrowest, BINS - 2 * narrowest + 1):
+        for start in range(narrowest, BINS - gap - narrowest + 1):
+            count = below[start + gap] - below[start]
+            if min(below[start], below[BINS] - below[start + gap]) < smallest:
+                continue
+            before = after = 0.0
+            for w, width in enumerate(widths):
+                before = max(before, _excess(left[w, start], width, count, gap))
+            for w, width in enumerate(widths):
+                if before > best:
+                    after = max(after, _excess(right[w, start + gap], width, count, gap))
+            if min(before, after) > best:
+                best, place = min(before, after), start + gap / 2
+    return best, place
+
+
+@kernel
+def _excess(peak: float, peak_width: int, valley: float, valley_width: int) -> float:
+    """The G statistic against two windows having the same density."""
+    if valley * peak_width >= DEPTH * peak * valley_width:
+        return 0.0
+    density = (peak + valley) / (peak_width + valley_width)
+    return 2 * (
+        peak * np.log(peak / (density * peak_width)) + valley * np.log(max(valley, 1e-9) / (density * valley_width))
+    )
+
+
+@kernel
+def _even_cut(below: Array) -> float:
+    """Otsu's threshold of a cumulative histogram."""
+    total = 0.0
+    for edge in range(BINS):
+        total += edge * (below[edge + 1] - below[edge])
+    best, place, moment = 0.0, BINS / 2, 0.0
+    for edge in range(1, BINS):
+        moment += (edge - 1) * (below[edge] - below[edge - 1])
+        between = (total * below[edge] / below[BINS] - moment) ** 2 / max(below[edge] * (below[BINS] - below[edge]), 1)
+        if between > best:
+            best, place = between, float(edge)
+    return place
