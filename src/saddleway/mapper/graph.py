@@ -61,21 +61,25 @@ class MapperGraph(Record):
         return group_means(values[self.points], self.owners, self.n_nodes, weights if weights is None else weights[self.points])
 
 
-def link_clusters(levels: list[Array], labels: list[Array], values: Array, weights: Array) -> MapperGraph:
+def link_clusters(levels: list[Array], labels: list[Array], values: Array, weights: Array | None) -> MapperGraph:
     """The graph of the clusters that `labels` give to the points of each of `levels`. Label −1 joins no node."""
+
+    def weigh(points: Array) -> Array:
+        return np.ones(len(points)) if weights is None else weights[points] + 1e-300
+
     members, level, share = [], [], []
     for number, (points, own) in enumerate(zip(levels, labels, strict=True)):
         clusters = [points[own == label] for label in np.unique(own[own >= 0])]
-        clusters.sort(key=lambda cluster: (-weights[cluster].sum(), cluster[0]))
+        clusters.sort(key=lambda cluster: (-weigh(cluster).sum(), cluster[0]))
         members += clusters
         level += [number] * len(clusters)
-        share += [weights[cluster].sum() / weights[points].sum() for cluster in clusters]
+        share += [weigh(cluster).sum() / weigh(points).sum() for cluster in clusters]
     require(members, "The graph is empty: every cluster was too small to keep. Use fewer --levels, or more frames.")
     extents, points = Runs.of(map(len, members)), np.concatenate(members)
     incidence = csr_array((np.ones(len(points)), points, extents.bounds), (len(members), len(values)))
     edges = np.unique(np.column_stack(triu(incidence @ incidence.T, 1).nonzero()), axis=0)
-    weight = incidence @ weights
-    mean = incidence @ (weights * values) / weight
+    weight = np.add.reduceat(weigh(points), extents.bounds[:-1])
+    mean = np.add.reduceat(weigh(points) * values[points], extents.bounds[:-1]) / weight
     return MapperGraph(np.array(level), weight, np.array(share), mean, edges.astype(int), points, extents)
 
 

@@ -13,6 +13,7 @@ from saddleway.store import Array, Record
 
 SAMPLE = 20_000
 MOST_COLUMNS = 512
+FEW_CONTACTS = 6
 CHANGING = 0.3
 """A contact belongs to the transition if its frequency differs by this much between the end states."""
 
@@ -130,7 +131,8 @@ def basin_limits(progress: Array, steps: int = 100) -> tuple[float, float]:
     """The values of progress at the bottom of the outermost well-populated basin on each side.
 
     A frame beyond them has truly arrived, yet a run that stays in a basin gets there often, however much its contacts
-    flicker. Progress takes `steps` + 1 values from 0 to 1, or is rounded to those.
+    flicker. Progress takes `steps` + 1 values from 0 to 1, or is rounded to those. A side with no basin gets 0.2
+    or 0.8.
     """
     sample = progress[spaced(len(progress), 50 * SAMPLE)]
     counts = np.bincount(np.clip(np.rint(sample * steps), 0, steps).astype(int), minlength=steps + 1).astype(float)
@@ -140,13 +142,15 @@ def basin_limits(progress: Array, steps: int = 100) -> tuple[float, float]:
     divide = np.clip(grid[np.flatnonzero(between >= 0.999 * between.max())].mean() + 0.5 / steps, 0.35, 0.65)
     density = gaussian_filter1d(counts, 0.025 * steps, mode="constant")
 
-    def outermost(inward: Array) -> float:
+    def outermost(inward: Array, otherwise: float) -> float:
         own = density[inward]
-        peaks = np.flatnonzero((own >= np.r_[own[1:], 0]) & (own >= 0.2 * own.max()))
-        return float(grid[inward[peaks[0]]] if own.any() else grid[inward[-1]])
+        if steps <= FEW_CONTACTS and own[0] >= 0.5 * own.max() > 0:  # then all, or none, can be asked for
+            return float(grid[inward[0]])
+        peaks = np.flatnonzero((own > density[inward + np.sign(0.5 - otherwise).astype(int)]) & (own >= 0.2 * own.max()))
+        return float(grid[inward[peaks[0]]]) if len(peaks) else otherwise
 
     low, high = np.flatnonzero(grid <= divide - 0.15), np.flatnonzero(grid >= divide + 0.15)
-    return outermost(low), outermost(high[::-1])
+    return outermost(low, 0.2), outermost(high[::-1], 0.8)
 
 
 def core_labels(progress: Array, low: float, high: float) -> Array:

@@ -29,6 +29,10 @@ class Crossings(Record):
     def take(self, events: Array) -> "Crossings":
         return Crossings(self.arrived[events], self.start[events], self.stop[events], self.direction[events])
 
+    def rows(self) -> tuple[Array, Runs]:
+        """The rows of every crossing, ends included, and where each crossing lies among them."""
+        return ranges(self.start, self.stop)[0], Runs.of(self.stop - self.start)
+
     def inner_rows(self) -> tuple[Array, Array]:
         """The rows strictly between the two states, and the crossing that each belongs to."""
         return ranges(self.start + 1, self.stop - 1)

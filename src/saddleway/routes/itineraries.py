@@ -8,14 +8,14 @@ from scipy.sparse.csgraph import connected_components
 from saddleway.metrics import group_means, group_sums, is_packed, pack, take_columns
 from saddleway.parallel import for_blocks
 from saddleway.routes.ends import CHANGING, MOST_COLUMNS, feature_scales, state_means
-from saddleway.routes.valleys import Partition, find_clusters, leading_axes
+from saddleway.routes.valleys import find_clusters, leading_axes
 from saddleway.runs import spaced
 from saddleway.store import Array
 
 MOST_EVENTS = 2000
 """Routes are found among this many events, evenly spread; the others are then assigned."""
 SMALLEST_SHARE = 0.015
-FEWEST_EVENTS = 4
+FEWEST_EVENTS = 5
 CONTACT_RESOLUTION = 0.5
 """Itineraries of contacts must be further apart than one flickering contact can make them."""
 
@@ -31,15 +31,20 @@ class Passages:
     columns: Array
     values: Array
     """Packed contacts, or features in units of their fluctuation in the end states."""
+    ends: Array
+    """The mean values of the two end states."""
+    limits: Array
+    """And their mean progress."""
 
     @classmethod
     def of(cls, points: Array, progress: Array, cores: Array, rows: Array, event: Array, n_events: int) -> "Passages":
-        inside = points[rows]
+        inside, (first, second) = points[rows], state_means(points, cores)
+        limits = np.ravel(state_means(progress[:, None], cores))
         if not is_packed(points):
-            values = (inside - state_means(points, cores)[0]) / feature_scales(points, cores)
-            return cls(rows, event, n_events, progress[rows], np.arange(points.shape[1]), values.astype(np.float32))
+            scales = feature_scales(points, cores)
+            values, ends = ((inside - first) / scales).astype(np.float32), np.array([first - first, second - first]) / scales
+            return cls(rows, event, n_events, progress[rows], np.arange(len(scales)), values, ends, limits)
         # A contact that is alike in both end states and no commoner between them is a bystander.
-        first, second = state_means(points, cores)
         quarter = np.clip(4 * progress[rows], 0, 3).astype(int)
         stay = np.bincount(event * 4 + quarter)[event * 4 + quarter]
         transient = group_means(inside, quarter, 4, 1 / stay).max(axis=0) - np.maximum(first, second)
@@ -47,7 +52,7 @@ class Passages:
         most = np.argsort(-telling, kind="stable")[:MOST_COLUMNS]
         columns = np.sort(most[telling[most] >= min(1, telling.max())])
         blocks = for_blocks(lambda own: pack(take_columns(inside[own], columns) > 0), max(len(rows), 1), 16384)
-        return cls(rows, event, n_events, progress[rows], columns, np.concatenate(blocks))
+        return cls(rows, event, n_events, progress[rows], columns, np.concatenate(blocks), np.array([first, second])[:, columns], limits)
 
     def levels(self, edges: Array) -> list[Array]:
         """The frames in each interval of progress. Few contacts give few values, so empty and repeated ones go."""
@@ -62,9 +67,9 @@ class Passages:
 
 @dataclass(frozen=True)
 class Itineraries:
-    """What sets each event apart from the others at the same progress."""
+    """Each event's mean map, or mean features, at the middle of each level."""
 
-    offsets: Array
+    places: Array
     """Shape (events, levels, columns)."""
     visited: Array
     """Shape (events, levels): whether the event has a frame in the level."""
@@ -72,50 +77,49 @@ class Itineraries:
 
     @classmethod
     def of(cls, passages: Passages, levels: list[Array]) -> "Itineraries":
+        """Interpolate along each event's own means, since it may hop over a level or linger at one edge of it."""
         n, d = passages.n_events, len(passages.columns)
-        offsets, visited = np.zeros((n, len(levels), d), np.float32), np.zeros((n, len(levels)), bool)
-        for number, level in enumerate(levels):
+        knots, heights = np.empty((n, len(levels) + 2, d), np.float32), np.full((n, len(levels) + 2), np.nan)
+        knots[:, [0, -1]], heights[:, [0, -1]] = passages.ends, passages.limits
+        for number, level in enumerate(levels, 1):
             sums, counts = group_sums(passages.values[level], passages.event[level], n)
-            visited[:, number] = seen = counts > 0
-            means = (sums[seen, :d] / counts[seen, None]).astype(np.float32)
-            progress = np.bincount(passages.event[level], passages.progress[level], n)[seen] / counts[seen]
-            # Events on one route differ in how far into the level they lingered. That is not a difference of route.
-            ahead, means = (progress - progress.mean()).astype(np.float32), means - means.mean(axis=0)
-            offsets[seen, number] = means - np.outer(ahead, ahead @ means / (ahead @ ahead + 1e-6))
-        _fill_skipped(offsets, visited)
-        return cls(offsets, visited, CONTACT_RESOLUTION if is_packed(passages.values) else 0.0)
+            with np.errstate(invalid="ignore"):
+                knots[:, number] = sums[:, :d] / counts[:, None]
+                heights[:, number] = np.bincount(passages.event[level], passages.progress[level], n) / counts
+        places, events = np.empty((n, len(levels), d), np.float32), np.arange(n)
+        for number in range(len(levels)):
+            ahead = heights - np.clip(np.nanmean(heights[:, number + 1]), *passages.limits)
+            before = np.where(ahead <= 0, ahead, -np.inf).argmax(axis=1)
+            after = np.where(ahead >= 0, ahead, np.inf).argmin(axis=1)
+            share = -ahead[events, before] / np.maximum(ahead[events, after] - ahead[events, before], 1e-9)
+            first, second = knots[events, before], knots[events, after]
+            places[:, number] = first + share[:, None].astype(np.float32) * (second - first)
+        return cls(places, ~np.isnan(heights[:, 1:-1]), CONTACT_RESOLUTION if is_packed(passages.values) else 0.0)
 
     @property
     def seen(self) -> Array:
         """The events with any frame between the end states."""
         return np.flatnonzero(self.visited.any(axis=1))
 
-    def coordinates(self) -> Array:
-        """Each itinerary along the directions in which they differ most."""
-        flat = self.offsets.reshape(len(self.offsets), -1)
-        sample = flat[self.seen[spaced(len(self.seen), MOST_EVENTS)]]
-        return flat @ leading_axes(sample) if sample.size else np.zeros((len(flat), 1), np.float32)
+    def chart(self) -> "Chart":
+        """The itineraries along the directions in which they differ most."""
+        n, n_levels, d = self.places.shape
+        flat = self.places.reshape(n, -1)
+        if not len(self.seen):
+            return Chart(np.zeros((n, 1), np.float32), [], self.resolution)
+        axes = leading_axes(flat[self.seen[spaced(len(self.seen), MOST_EVENTS)]])
+        span = max(n_levels // 4, 1)
+        parts = [axes[first * d : (first + span) * d] for first in range(0, n_levels - span + 1)]
+        return Chart(flat @ axes, [part.T @ part for part in parts], self.resolution)
 
     def branches(self, routes: Array) -> Array:
         """For each level and route, a label that it shares with the routes that it cannot be told from there."""
         n_routes, labels = routes.max() + 1, []
-        for offsets, visited in zip(self.offsets.transpose(1, 0, 2), self.visited.T, strict=True):
-            own = [offsets[visited & (routes == route)] for route in range(n_routes)]
+        for places, visited in zip(self.places.transpose(1, 0, 2), self.visited.T, strict=True):
+            own = [places[visited & (routes == route)] for route in range(n_routes)]
             alike = [[_separation(a, b) < 2 for a in own] for b in own]
             labels.append(connected_components(np.array(alike), directed=False)[1])
         return np.array(labels)
-
-
-def _fill_skipped(offsets: Array, visited: Array) -> None:
-    """An event that hops over a level gets the mean of the nearest levels that it did visit."""
-    n_levels = visited.shape[1]
-    index = np.arange(n_levels)
-    before = np.maximum.accumulate(np.where(visited, index, -1), axis=1)
-    after = np.minimum.accumulate(np.where(visited, index, n_levels)[:, ::-1], axis=1)[:, ::-1]
-    event, level = np.nonzero(~visited & visited.any(axis=1)[:, None])
-    before, after = before[event, level], after[event, level]
-    before, after = np.where(before < 0, after, before), np.where(after == n_levels, before, after)
-    offsets[event, level] = (offsets[event, before] + offsets[event, after]) / 2
 
 
 def _separation(a: Array, b: Array) -> float:
@@ -128,9 +132,19 @@ def _separation(a: Array, b: Array) -> float:
     return float(np.sqrt(max(squared, 0) / (along + 1e-6)))
 
 
-def find_routes(coordinates: Array, events: Array, resolution: float) -> Partition:
-    """The routes that the itineraries of some `events` fall into."""
-    sample = coordinates[events[spaced(len(events), MOST_EVENTS)]]
-    if len(sample) < 2 * FEWEST_EVENTS:
-        return Partition(np.zeros((1, 1, coordinates.shape[1])), np.zeros((1, 1)))
-    return find_clusters(sample, resolution, max(FEWEST_EVENTS, int(SMALLEST_SHARE * len(sample))))
+@dataclass(frozen=True)
+class Chart:
+    """Events as points."""
+
+    coordinates: Array
+    views: list[Array]
+    """Projections on each quarter of the way, since routes may part for only a stretch."""
+    resolution: float
+
+    def routes(self, events: Array) -> Array:
+        """The route of every event, judged from some `events`."""
+        sample = self.coordinates[events[spaced(len(events), MOST_EVENTS)]]
+        if len(sample) < 2 * FEWEST_EVENTS:
+            return np.zeros(len(self.coordinates), int)
+        smallest = max(FEWEST_EVENTS, int(SMALLEST_SHARE * len(sample)))
+        return find_clusters(sample, self.resolution, smallest, self.views).classify(self.coordinates)

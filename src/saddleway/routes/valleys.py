@@ -4,6 +4,7 @@ A set is cut along the line between two candidate groups if the points on that l
 window than in a window on each side. One blob of any shape is therefore never cut, and the data decide the number.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -39,10 +40,6 @@ class Partition:
         margins[:, np.arange(k), np.arange(k)] = np.inf
         return margins.min(axis=2).argmax(axis=1)
 
-    def lifted(self, axes: Array) -> "Partition":
-        """The same planes for points whose projections on the columns of `axes` were clustered."""
-        return Partition(self.normals @ axes.T, self.cuts)
-
 
 def leading_axes(points: Array, n: int = DIMENSIONS) -> Array:
     """Up to `n` orthonormal directions, as columns, that hold most of the points' variance."""
@@ -56,7 +53,7 @@ def leading_axes(points: Array, n: int = DIMENSIONS) -> Array:
     return axes @ np.linalg.eigh(projected.T @ projected)[1][:, : -n - 1 : -1]
 
 
-def find_clusters(points: Array, resolution: float, smallest: int) -> Partition:
+def find_clusters(points: Array, resolution: float, smallest: int, views: Sequence[Array] = ()) -> Partition:
     """Cluster points of shape (n, d), best given along their `leading_axes`.
 
     Parameters
@@ -65,18 +62,21 @@ def find_clusters(points: Array, resolution: float, smallest: int) -> Partition:
         Narrower valleys do not count. Discrete data need this, since any two values have a gap between them.
     smallest
         The fewest points in a cluster.
+    views
+        Symmetric (d, d) matrices that each keep a part of the space, where a valley may be clearer than in the whole.
     """
+    views = [view.astype(np.float32) for view in (np.eye(points.shape[1]), *views)]
     points = np.ascontiguousarray(points, np.float32)
     labels, waiting = np.zeros(len(points), int), [0]
     while waiting:
         rows = np.flatnonzero(labels == (cluster := waiting.pop()))
-        side = _split(points[rows], resolution, smallest)
+        side = _split(points[rows], views, float(resolution), smallest)
         if side is not None:
             labels[rows[side]] = new = labels.max() + 1
             waiting += [cluster, new]
     # An early cut may have sliced through a cluster, so every two must show a valley of their own.
     for _ in range(2):
-        partition = _reconcile(points, labels, resolution, smallest)
+        partition = _reconcile(points, labels, views, float(resolution), smallest)
         labels = partition.classify(points)
     order = np.argsort(-np.bincount(labels, minlength=len(partition)), kind="stable")[: len(np.unique(labels))]
     return Partition(partition.normals[np.ix_(order, order)], partition.cuts[np.ix_(order, order)])
@@ -87,12 +87,16 @@ def has_valley(values: Array, smallest: int) -> bool:
     return bool(_valley(values.astype(np.float32), 0.0, smallest)[0] >= EVIDENCE)
 
 
-def _split(points: Array, resolution: float, smallest: int) -> Array | None:
+def _split(points: Array, views: list[Array], resolution: float, smallest: int) -> Array | None:
     if len(points) < 2 * smallest:
         return None
     centred = points - points.mean(axis=0)
-    tries = [_settle(centred, direction, float(resolution), smallest) for direction in _directions(centred, smallest)]
+    tries = [_settle(centred, direction, resolution, smallest) for direction in _directions(centred, smallest)]
     evidence, side = max(tries, key=lambda found: found[0])
+    if EVIDENCE / 2 < evidence < EVIDENCE:
+        direction = _line(centred, side)[0]
+        tries = [_settle(centred @ view, direction, resolution, smallest) for view in views[1:]]
+        evidence, side = max([(evidence, side), *tries], key=lambda found: found[0])
     return side if evidence >= EVIDENCE else None
 
 
@@ -112,15 +116,20 @@ def _directions(centred: Array, smallest: int) -> Array:
     return np.ascontiguousarray(np.vstack([axes, units[chosen]]), np.float32)
 
 
-def _reconcile(points: Array, labels: Array, resolution: float, smallest: int) -> Partition:
+def _reconcile(points: Array, labels: Array, views: list[Array], resolution: float, smallest: int) -> Partition:
     known: dict[tuple[bytes, bytes], tuple[float, float, Array]] = {}
 
     def boundary(a: Array, b: Array) -> tuple[float, float, Array]:
         if (key := (a.tobytes(), b.tobytes())) not in known:
             both, side = points[np.r_[a, b]], np.arange(len(a) + len(b)) < len(a)
-            normal, held_out = _line(both, side, True)
-            evidence, cut = _valley(held_out, float(resolution), smallest)
-            known[key] = evidence, cut, normal
+            for view in views:
+                normal, places = _line(both @ view, side)
+                evidence, cut = _valley(places, resolution, smallest)
+                if key not in known or evidence > known[key][0]:
+                    length = np.linalg.norm(view @ normal) + 1e-20
+                    known[key] = evidence, cut / length, view @ normal / length
+                if known[key][0] > 4 * EVIDENCE:
+                    break
         return known[key]
 
     clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -139,10 +148,10 @@ def _reconcile(points: Array, labels: Array, resolution: float, smallest: int) -
 
 
 @summing_kernel
-def _line(points: Array, side: Array, held_out: bool) -> tuple[Array, Array]:
+def _line(points: Array, side: Array) -> tuple[Array, Array]:
     """The unit vector towards the centre of `side` from that of the rest, and each point's place along it.
 
-    In many dimensions a point pulls the line towards itself and so fakes a gap. `held_out` removes that pull.
+    In many dimensions a point pulls the line towards itself and so fakes a gap. That pull is removed.
     """
     n, d = points.shape
     centres, sizes = np.zeros((2, d), np.float32), np.zeros(2, np.float32)
@@ -165,7 +174,7 @@ def _line(points: Array, side: Array, held_out: bool) -> tuple[Array, Array]:
         for k in range(d):
             along += points[i, k] * normal[k]
             spread += (points[i, k] - centres[own, k]) ** 2
-        pull = spread * ((sizes[own] / max(sizes[own] - 1, 0.5)) ** 2 - 1) / (2 * length) if held_out else 0.0
+        pull = spread * ((sizes[own] / max(sizes[own] - 1, 0.5)) ** 2 - 1) / (2 * length)
         places[i] = along - pull if own else along + pull
     return normal, places
 
@@ -190,7 +199,7 @@ def _settle(points: Array, direction: Array, resolution: float, smallest: int) -
             return 0.0, side
         if turn and (changed <= n // 200 or (turn > 2 and evidence < EVIDENCE / 4)):
             break
-        places = _line(points, side, True)[1]
+        places = _line(points, side)[1]
     return evidence, side
 
 

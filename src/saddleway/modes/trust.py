@@ -1,0 +1,57 @@
+"""Which modes mean something: those that are not Gaussian, and that come back from separate halves of the data."""
+
+import numpy as np
+
+from saddleway.modes.jade import jade
+from saddleway.modes.qaa import times, whitening
+from saddleway.parallel import spread
+from saddleway.runs import Runs, ranges, spaced
+from saddleway.store import Array
+
+SPLITS = 3
+HALF_SAMPLE = 20_000
+SAME_MODE = 0.9
+
+
+def reproducibility(w: Array, runs: Runs, seed: int) -> Array:
+    """For each mode, the cosine between its counterparts in two halves of the runs or time blocks; a median of splits."""
+    blocks, rng, halves = runs.blocks(4), np.random.default_rng(seed), []
+    if len(w) < 4 * w.shape[1]:
+        return np.zeros(w.shape[1])
+    for _ in range(SPLITS):
+        order = rng.permutation(len(blocks))
+        middle = np.clip(np.searchsorted(np.cumsum(blocks.lengths[order]), len(w) / 2) + 1, 1, len(blocks) - 1)
+        for half in np.split(order, [middle]):
+            rows = ranges(blocks.bounds[half], blocks.bounds[half + 1])[0]
+            halves.append(w[rows[spaced(len(rows), HALF_SAMPLE)]])
+    found = np.array(list(spread(_counterparts, halves, "Refitting halves")))
+    return np.median(abs(np.sum(found[::2] * found[1::2], axis=1)), axis=0)
+
+
+def _counterparts(w: Array) -> Array:
+    """Refit from the data's own axes; return, as unit columns, the new mode nearest each old one."""
+    centred = w - w.mean(axis=0)
+    # Start from a neutral rotation: from the full fit's, sweeps that stop early would agree with it for no reason.
+    white = whitening(centred) @ np.linalg.eigh((centred.T @ centred).astype(float))[1]
+    vectors = np.linalg.inv(white @ jade(times(centred, white), max_sweeps=40)[0]).T
+    vectors /= np.linalg.norm(vectors, axis=0)
+    return vectors[:, abs(vectors).argmax(axis=1)]
+
+
+def autocorrelation(w: Array, runs: Runs, lags: Array, at_most: int = 20_000) -> Array:
+    """Of each centred column at each lag, of shape (lags, columns). Every lag must fit in some run."""
+    values = []
+    for lag in lags:
+        rows = runs.lagged(lag, at_most)
+        now, later = w[rows], w[rows + lag]
+        values.append(2 * np.einsum("ij,ij->j", now, later) / (np.einsum("ij,ij->j", now, now) + np.einsum("ij,ij->j", later, later)))
+    return np.array(values).reshape(len(lags), w.shape[1])
+
+
+def is_gaussian(kurtosis: Array, w: Array, runs: Runs, ordered: bool) -> Array:
+    """Whether each mode's excess kurtosis is within what JADE would dig out of Gaussian noise with the same memory."""
+    lags = 2 ** np.arange(int(np.log2(max(runs.lengths.max() // 4, 1))) * ordered)
+    inflation = 1 + 2 * np.maximum(0.75 * lags, 1) @ autocorrelation(w, runs, lags, 4000) ** 4
+    limit = (3 + 0.8 * np.sqrt(w.shape[1])) * np.sqrt(24 / len(w))
+    # A slow two-state mode has few independent frames, and is plainly not Gaussian all the same.
+    return abs(kurtosis) < np.maximum(np.minimum(limit * np.sqrt(inflation), 1), limit)

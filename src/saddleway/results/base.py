@@ -1,0 +1,54 @@
+"""What every result can do: say what it found, and show itself."""
+
+import html
+import json
+from typing import Any
+
+from saddleway.store import Record
+from saddleway.table import Table
+from saddleway.version import __version__
+
+
+class Result(Record):
+    """A finished analysis."""
+
+    settings: dict[str, Any]
+    warnings: tuple[str, ...]
+    """The caveats that apply."""
+
+    def findings(self) -> list[str]:
+        """The answer, in plain sentences."""
+        raise NotImplementedError
+
+    def tables(self) -> dict[str, Table]:
+        """Every table that has rows, by name. The first is the main one."""
+        raise NotImplementedError
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        summary = {
+            "analysis": type(self).__name__.lower(),
+            "saddleway": __version__,
+            "findings": self.findings(),
+            "warnings": self.warnings,
+            **self._details(),
+            "settings": self.settings,
+        }
+        return json.loads(json.dumps(summary), parse_constant=lambda _: None)  # JSON has no NaN
+
+    def _details(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        headline = self.findings()[0]
+        return f"<{type(self).__name__}: {headline if len(headline) <= 160 else headline[:159] + '…'}>"
+
+    def _repr_html_(self) -> str:
+        text = "".join(f"<p>{html.escape(line)}</p>" for line in self.findings())
+        caveats = "".join(f"<li>{html.escape(line)}</li>" for line in self.warnings)
+        return f"<div>{text}{next(iter(self.tables().values()))._repr_html_()}<ul>{caveats}</ul></div>"
+
+
+def with_rows(**tables: Table | None) -> dict[str, Table]:
+    """The tables that exist and are not empty."""
+    return {name: table for name, table in tables.items() if table is not None and len(table)}

@@ -1,0 +1,2 @@
+class Space: pass
+class Landscape: pass

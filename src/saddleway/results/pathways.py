@@ -1,0 +1,214 @@
+"""The result of `pathways`."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from saddleway.errors import require
+from saddleway.features import contact_pairs
+from saddleway.io import Reading
+from saddleway.metrics import is_packed, unpack
+from saddleway.results.base import Result, with_rows
+from saddleway.results.landscape import Space
+from saddleway.runs import Runs, ranges
+from saddleway.store import Array, Record
+from saddleway.table import Table, counted, readable
+
+
+class Frames(Record):
+    """Every analysed frame as a point: a packed contact map, or a vector of features."""
+
+    reading: Reading
+    points: Array
+    cutoff: float | None = None
+    """In Å, if the maps were made from coordinates."""
+    space: Space | None = None
+    """If the features are the modes of a landscape, how to get them from coordinates."""
+    weights: Array | None = None
+
+    @cached_property
+    def pairs(self) -> Array | None:
+        """The two residues of each contact, as indices; None for features."""
+        molecule = self.reading.molecule
+        return contact_pairs(molecule.sequence) if molecule and is_packed(self.points) else None
+
+    @property
+    def n_columns(self) -> int:
+        return self.points.shape[1] if self.pairs is None else len(self.pairs)
+
+    def name(self, column: int) -> str:
+        """A contact as "4-9"; a feature as "x0", or as "w1" for a mode."""
+        if self.pairs is None or self.reading.molecule is None:
+            return f"w{column + 1}" if self.space else f"x{column}"
+        return "-".join(self.reading.molecule.tags[residue] for residue in self.pairs[column])
+
+    def values(self, rows: Array | slice = slice(None)) -> Array:
+        """Some rows as boolean contact maps of shape (n, pairs), or as features."""
+        return self.points[rows] if self.pairs is None else unpack(self.points[rows], len(self.pairs))
+
+
+class Network(Record):
+    """The Mapper graph. The paper's recipe gives one for each direction, told apart by the column `graph`."""
+
+    nodes: Table
+    edges: Array
+    """Pairs of nodes."""
+    means: Array
+    """Each node's mean contact map, or mean features."""
+    rows: Array
+    """The rows of every node, end to end."""
+    extents: Runs
+
+    def members(self, node: int) -> Array:
+        """The rows in a node."""
+        require(0 <= node < len(self.nodes), f"There is no node {node}: they run from 0 to {len(self.nodes) - 1}.")
+        return self.rows[self.extents.bounds[node] : self.extents.bounds[node + 1]]
+
+
+class Kinetics(Record):
+    """The states of one graph. The first two are the end states."""
+
+    states: Table
+    labels: Array
+    """The state of each row."""
+    probabilities: Array
+    """From the state of a row to that of the next."""
+
+
+class Pathways(Result):
+    """Routes between two end states, the intermediates on them, and how sure these are.
+
+    Times are in `reading.time_unit`, and intervals cover 95%.
+    """
+
+    frames: Frames
+    network: Network
+    end_states: str = ""
+    """How they were chosen, in words."""
+    native: Array | None = None
+    """The columns of the native contacts."""
+    progress: Array | None = None
+    events: Table | None = None
+    routes: Table | None = None
+    kinetics: tuple[Kinetics, ...] = ()
+    rates: Table | None = None
+    profile: Table | None = None
+    conditions: Table | None = None
+    stability: Table | None = None
+    structures: Array | None = None
+    """Coordinates of the analysed atoms in each of `structure_rows`, which represent nodes and states."""
+    structure_rows: Array | None = None
+
+    @property
+    def reading(self) -> Reading:
+        return self.frames.reading
+
+    @property
+    def states(self) -> Table:
+        """End states, intermediates and traps."""
+        return Table.of_rows([row for kinetics in self.kinetics for row in kinetics.states])
+
+    @property
+    def intermediates(self) -> Table:
+        """The states on routes: resting places, and those only passed through."""
+        return Table.of_rows([row for row in self.states if row["kind"] in ("resting", "passing")])
+
+    @property
+    def traps(self) -> Table:
+        """Long-lived states that lead nowhere."""
+        return Table.of_rows([row for row in self.states if row["kind"] == "trap"])
+
+    def event_rows(self, events: Array | list[int]) -> Array:
+        """The rows of some events, numbered as in `events`."""
+        require(self.events, "These frames have no time order, so there are no events.")
+        assert self.events
+        return ranges(self.events["row_start"][events], self.events["row_stop"][events])[0]
+
+    def route_rows(self, route: int, direction: str | None = None) -> Array:
+        """The rows of the events on a route."""
+        events = self.events or Table({"route": [], "direction": []})
+        chosen = (events["route"] == route) & (direction is None or events["direction"] == direction)
+        require(chosen.any(), f"No event takes route {route}. The routes are {np.unique(events['route']).tolist()}.")
+        return self.event_rows(np.flatnonzero(chosen))
+
+    def structure(self, row: int) -> Array:
+        """The coordinates of one of `structure_rows`."""
+        require(self.structures is not None, "This result has no structures, since its runs were bare arrays.")
+        assert self.structures is not None and self.structure_rows is not None
+        return self.structures[np.searchsorted(self.structure_rows, row)]
+
+    def findings(self) -> list[str]:
+        if self.routes is None or self.events is None:
+            n = len(self.network.nodes)
+            return [f"The density Mapper graph of {counted(self.reading.n_frames, 'frame')} has {counted(n, 'node')}."]
+        lines = []
+        for direction in np.unique(self.events["direction"]).tolist():
+            own = [row for row in self.routes if row["direction"] == direction]
+            events = counted(int(np.sum(self.events["direction"] == direction)), "event")
+            shares = "; ".join(f"route {row['route']}, {_share(row)}" for row in own)
+            one = f"one route in {events}: {own[0]['description']}" if len(own) == 1 else ""
+            lines.append(f"{direction.capitalize()} takes {one or f'{len(own)} routes in {events}: {shares}'}.")
+            if len(own) > 1 and (len(lines) == 1 or self.settings["recipe"] == "paper"):
+                lines += [f"Route {row['route']}: {row['description']}." for row in own]
+        return [*lines, *self._places(), *self._rates(), *self._shifts()]
+
+    def _places(self) -> list[str]:
+        resting = [row["state"] for row in self.intermediates if row["kind"] == "resting"]
+        line = f"The routes hold {counted(len(self.intermediates), 'intermediate')}"
+        if len(self.intermediates):
+            line += f"; runs rest in {', '.join(dict.fromkeys(resting))}" if resting else ", only passed through"
+        if len(self.traps):
+            line += f". Off them, {self.traps['population'].sum():.0%} of the frames are in {counted(len(self.traps), 'trap')}"
+        return [line + "."]
+
+    def _rates(self) -> list[str]:
+        scale, unit = (1e3, "ns") if self.reading.dt else (1e3, "1,000 frames")
+        rows = [row for row in self.rates or () if row["group"] == "all" and np.isfinite(row["rate"])]
+        parts = ["{} {} ({} to {})".format(row["direction"], *(readable(scale * row[key]) for key in ("rate", "low", "high"))) for row in rows]
+        return [f"Rates per {unit}: {', '.join(parts)}."] if parts else []
+
+    def _shifts(self) -> list[str]:
+        if not self.conditions:
+            return []
+        clear = [row for row in self.conditions if row["shift_low"] > 0 or row["shift_high"] < 0]
+        return [
+            f"In {row['group']}, {row['direction']} route {row['route']} shifts by {100 * row['shift']:+.0f} points "
+            f"({100 * row['shift_low']:+.0f} to {100 * row['shift_high']:+.0f}) from {row['reference']}."
+            for row in clear
+        ] or ["No route's share clearly differs between the groups."]
+
+    def tables(self) -> dict[str, Table]:
+        return with_rows(
+            routes=self.routes,
+            events=self.events,
+            states=self.states,
+            nodes=self.network.nodes,
+            rates=self.rates,
+            profile=self.profile,
+            conditions=self.conditions,
+            stability=self.stability,
+        )
+
+    def _details(self) -> dict[str, Any]:
+        def with_interval(table: Table | None) -> list[dict[str, Any]]:
+            return [{**row, "interval": [row.pop("low"), row.pop("high")]} for row in table or ()]
+
+        directions = self.events["direction"] if self.events else np.zeros(0, str)
+        return {
+            **self.reading.summary(),
+            "end_states": self.end_states,
+            "native_pairs": [] if self.native is None else [self.frames.name(column) for column in self.native],
+            "n_events": {name: int(np.sum(directions == name)) for name in ("folding", "unfolding")},
+            "n_nodes": len(self.network.nodes),
+            "routes": with_interval(self.routes),
+            "intermediates": list(self.intermediates),
+            "traps": list(self.traps),
+            "rates": with_interval(self.rates),
+            "conditions": with_interval(self.conditions),
+            "stability": list(self.stability or ()),
+        }
+
+
+def _share(row: dict[str, Any]) -> str:
+    return f"{row['share']:.0%} ({row['low']:.0%} to {row['high']:.0%})"

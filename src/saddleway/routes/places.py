@@ -1,0 +1,204 @@
+"""The places that runs visit: end states, traps that lead nowhere, and intermediates on the way."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from saddleway.metrics import group_means, is_packed, take_columns
+from saddleway.routes.ends import SAMPLE, feature_scales, varying_columns
+from saddleway.routes.events import END, START, Crossings, nearest_core
+from saddleway.routes.hidden import MERGING_DISTANCE, States
+from saddleway.routes.itineraries import CONTACT_RESOLUTION, MOST_EVENTS
+from saddleway.routes.valleys import find_clusters, leading_axes
+from saddleway.runs import Runs, spaced, stretches
+from saddleway.store import Array
+
+WINDOW = 12
+"""A long-lived place keeps its look when frames are averaged over this many."""
+FEWEST_VISITS = 3
+TRAINING_FRAMES = 100_000
+
+
+@dataclass(frozen=True)
+class Journeys:
+    """Frames with their progress, and the crossings that they make."""
+
+    points: Array
+    runs: Runs
+    progress: Array
+    cores: Array
+    crossings: Crossings
+
+    @cached_property
+    def last_core(self) -> Array:
+        return nearest_core(self.cores, self.runs, ahead=False)
+
+    @cached_property
+    def next_core(self) -> Array:
+        return nearest_core(self.cores, self.runs, ahead=True)
+
+    def basin(self, state: int) -> Array:
+        """A sample of the rows that lie between two visits to one end state, or in it."""
+        rows = np.flatnonzero((self.last_core == state) & (self.next_core == state))
+        return rows[spaced(len(rows), SAMPLE)]
+
+    def label_crossings(self, states: States, crossings: Crossings) -> tuple[Array, Runs, Array]:
+        """The rows of some crossings, where each crossing lies among them, and their states."""
+        rows, extents = crossings.rows()
+        return rows, extents, states.label(self.points[rows], self.cores[rows], extents)
+
+    @cached_property
+    def training(self) -> Crossings:
+        mean_length = np.mean(self.crossings.stop - self.crossings.start)
+        enough = int(np.clip(TRAINING_FRAMES / mean_length, 100, MOST_EVENTS))
+        return self.crossings.take(spaced(len(self.crossings), enough))
+
+    def end_states(self, traps: States | None = None) -> States:
+        """The two basins, without the frames that look more like one of the `traps`."""
+        rows = [self.basin(START), self.basin(END)]
+        points, labels = self.points[np.concatenate(rows)], np.repeat([0, 1], [len(rows[0]), len(rows[1])])
+        lifetime = 2 * self.runs.n_frames / (len(self.crossings) + 1)
+        states = States.of(points, labels, 2, lifetime)
+        if traps is not None and len(traps):
+            free = (states + traps).label(points, labels + 1, Runs(np.arange(len(points) + 1))) < 2
+            states = States.of(points[free], labels[free], 2, lifetime) if len(set(labels[free])) == 2 else states
+        return states
+
+
+def find_traps(journeys: Journeys) -> States:
+    """Long-lived places from which crossings do not start, and through which they do not advance."""
+    places, heights = _long_lived(journeys)
+    rows, event = journeys.training.inner_rows()
+    level = np.unique(np.clip(6 * journeys.progress[rows], 0, 5).astype(int), return_inverse=True)[1]
+    stay = np.bincount(6 * event + level)[6 * event + level]
+    passing = States.of(journeys.points[rows], level, level.max() + 1, 3, 1 / stay) if len(rows) else places[:0]
+    heights = np.r_[heights, np.bincount(level, journeys.progress[rows] / stay) / np.bincount(level, 1 / stay)]
+    # Every candidate may claim any frame here, the cores included.
+    candidates = (places + passing).as_traps()
+    _, extents, labels = journeys.label_crossings(candidates, journeys.training)
+    ends = np.r_[labels[extents.bounds[:-1]], labels[extents.bounds[1:] - 1]]
+    nearest = (journeys.end_states() + places).separations()[:2, 2:]
+    traps = []
+    for place in range(len(places)):
+        inside = np.flatnonzero(labels == place)
+        visitor, first, counts = np.unique(extents.locate(inside)[0], return_index=True, return_counts=True)
+        before = labels[np.maximum(inside[first] - 1, extents.bounds[visitor])]
+        after = labels[np.minimum(inside[first + counts - 1] + 1, extents.bounds[visitor + 1] - 1)]
+        advance = (heights[after] - heights[before]) * (1 - 2 * journeys.training.direction[visitor])
+        on_the_way = len(visitor) >= FEWEST_VISITS and advance.mean() + 2 * advance.std() / len(advance) ** 0.5 > 0.12
+        is_end = np.mean(ends == place) > 0.1 or nearest[:, place].min() < MERGING_DISTANCE
+        folded = is_packed(journeys.points) and heights[place] > journeys.progress[journeys.basin(END)].mean() - 0.1
+        if not (on_the_way or is_end or folded):
+            traps.append(place)
+    return places[np.array(traps, int)].as_traps()
+
+
+def _long_lived(journeys: Journeys) -> tuple[States, Array]:
+    """The clusters of time-averaged frames, and the progress of each."""
+    starts = journeys.runs.lagged(WINDOW - 1, min(2000, journeys.runs.n_frames // WINDOW + 1))
+    if len(starts) < 20:
+        return journeys.end_states()[:0], np.zeros(0)
+    rows, window = (starts[:, None] + np.arange(WINDOW)).ravel(), np.repeat(np.arange(len(starts)), WINDOW)
+    points, packed = journeys.points[rows], is_packed(journeys.points)
+    means = group_means(points, window, len(starts)) / (1 if packed else feature_scales(journeys.points, journeys.cores))
+    means = (means - means.mean(axis=0))[:, varying_columns(points)].astype(np.float32)
+    means = means @ leading_axes(means)
+    labels = find_clusters(means, CONTACT_RESOLUTION * packed, max(6, len(means) // 250)).classify(means)
+    labels = np.unique(labels, return_inverse=True)[1][window]
+    return States.of(points, labels, labels.max() + 1, 10 * WINDOW), np.bincount(labels, journeys.progress[rows]) / np.bincount(labels)
+
+
+def find_intermediates(journeys: Journeys, fixed: States, rows: Array, seeds: Array) -> States:
+    """Refine groups of `rows`, such as the nodes of a graph, into distinct states that crossings visit.
+
+    Returns the `fixed` states (the end states, then any traps) followed by the intermediates.
+    """
+    if not len(rows):
+        return fixed
+    found = States.of(journeys.points[rows], seeds, seeds.max() + 1, 3)
+    for turn in range(6):
+        states = fixed + found
+        rows, extents, labels = journeys.label_crossings(states, journeys.training)
+        starts, _ = stretches(labels, extents)
+        visitors = np.unique(extents.locate(starts)[0] * len(states) + labels[starts]) % len(states)
+        common = np.bincount(visitors, minlength=len(states)) >= max(FEWEST_VISITS, 0.01 * len(extents))
+        merged = _merge_nearest(states, len(fixed))
+        kept = common[merged] & (merged >= len(fixed))
+        targets = np.where(kept, np.searchsorted(np.unique(merged[kept]), merged), -1)[labels]
+        inside = targets >= 0
+        if not inside.any():
+            return fixed
+        starts, _ = stretches(targets, extents)
+        visits = np.bincount(targets[starts][targets[starts] >= 0])
+        found = States.of(journeys.points[rows[inside]], targets[inside], len(visits), 3)
+        found = replace(found, lifetimes=np.bincount(targets[inside]) / np.maximum(visits, 1))
+        if turn and len(fixed) + len(found) == len(states):
+            break
+    return fixed + found
+
+
+def _merge_nearest(states: States, n_fixed: int) -> Array:
+    """For each state, the first of those that it becomes one with. Only mutual nearest pairs merge, so no chains."""
+    distances = states.separations() + np.diag(np.full(len(states), np.inf))
+    distances[:2] *= 1.5  # end states are broad, and would swallow the slopes above them
+    distances[:, :2] *= 1.5
+    distances[:n_fixed, :n_fixed] = np.inf
+    least = distances.min(axis=1)
+    linked = (distances < MERGING_DISTANCE) & (((distances == least) & (distances == least[:, None])) | (distances < 1))
+    labels = connected_components(linked, directed=False)[1]
+    return np.unique(labels, return_index=True)[1][labels]
+
+
+def visit_statistics(journeys: Journeys, labels: Array, n_states: int, weights: Array | None) -> dict[str, Array]:
+    """For each state: population, visits, lifetime in frames, committor, progress, and whether frames rest in it.
+
+    Frames rest where they stay much longer than their progress takes to forget itself. In a place that is only passed
+    through, however slowly, the two times are alike.
+    """
+    starts, stops = stretches(labels, journeys.runs)
+    state, lengths = labels[starts], stops - starts
+
+    def total(values: Array) -> Array:
+        return np.bincount(state, np.add.reduceat(values, starts), n_states)
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        frames, visits = np.bincount(state, lengths, n_states), np.bincount(state, minlength=n_states)
+        mass = frames if weights is None else total(weights)
+        heading = [journeys.next_core == end for end in (START, END)]
+        back, on = (total(own.astype(np.int32) if weights is None else own * weights) for own in heading)
+        progress = total(journeys.progress) / frames
+        steps = np.square(np.diff(journeys.progress, prepend=np.float32(0)))
+        steps[starts] = 0
+        variance = total(np.square(journeys.progress)) / frames - progress**2
+        memory = np.nan_to_num(2 * variance / (total(steps) / (frames - visits)), nan=1.0, posinf=1.0)
+        return {
+            "population": mass / mass.sum(),
+            "visits": visits,
+            "lifetime": frames / visits,
+            "committor": on / (on + back),
+            "progress": progress,
+            "resting": frames / visits >= np.maximum(5 * memory, 8),
+        }
+
+
+def transition_probabilities(labels: Array, runs: Runs, n_states: int) -> Array:
+    """The chance of being in each state one frame after being in each (Yao et al., section 3.2)."""
+    starts, stops = stretches(labels, runs)
+    state, inner = labels[starts].astype(int), ~np.isin(starts, runs.bounds)
+    counts = np.diag(np.bincount(state, stops - starts - 1, n_states)).astype(float)
+    np.add.at(counts, (np.roll(state, 1)[inner], state[inner]), 1)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
+def typical_rows(points: Array, rows: Array, mean: Array, n: int = 3) -> Array:
+    """Up to `n` of the ascending `rows` that are near `mean`, nearest first, each from another stretch of them."""
+    rows = rows[spaced(len(rows), 400)]
+    columns = np.flatnonzero(mean > 0.01) if is_packed(points) else np.arange(len(mean))
+    distances = np.square(take_columns(points[rows], columns) - mean[columns]).sum(axis=1)
+    if is_packed(points):  # contacts outside `columns` count too
+        distances += np.bitwise_count(points[rows]).sum(axis=1) - take_columns(points[rows], columns).sum(axis=1)
+    parts = np.array_split(np.arange(len(rows)), min(n, len(rows)))
+    best = np.array([part[distances[part].argmin()] for part in parts])
+    return rows[best[np.argsort(distances[best], kind="stable")]]

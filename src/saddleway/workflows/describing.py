@@ -1,0 +1,138 @@
+"""Tables and words for graphs, states and routes, whichever recipe found them."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from saddleway.mapper import MapperGraph
+from saddleway.metrics import group_means
+from saddleway.results import Frames, Kinetics, Network
+from saddleway.routes import wording
+from saddleway.routes.ends import feature_scales, state_means
+from saddleway.routes.places import Journeys, transition_probabilities, typical_rows
+from saddleway.runs import Runs, spaced
+from saddleway.store import Array
+from saddleway.table import Table
+from saddleway.workflows.end_states import Ends
+
+
+def make_network(frames: Frames, name: str, graph: MapperGraph, kinetics: Kinetics | None, **columns: Any) -> Network:
+    """A graph whose points are rows of `frames`, with each node's mean, typical row and commonest state."""
+    means = graph.means(frames.points, frames.weights)[:, : frames.n_columns]
+    members = graph.extents.split(graph.points)
+    nodes = {
+        "node": np.arange(graph.n_nodes),
+        "graph": [name] * graph.n_nodes,
+        "level": graph.level,
+        "frames": graph.extents.lengths,
+        "share_of_level": graph.share,
+        **columns,
+        "row": [typical_rows(frames.points, rows, mean, 1)[0] for rows, mean in zip(members, means, strict=True)],
+    }
+    if kinetics:
+        nodes["state"] = kinetics.states["state"][[np.bincount(kinetics.labels[rows]).argmax() for rows in members]]
+    return Network(Table(nodes), graph.edges, means.astype(np.float32), graph.points, graph.extents)
+
+
+def join_networks(networks: list[Network]) -> Network:
+    """Separate graphs side by side, their nodes numbered on."""
+    offsets = np.cumsum([0, *(len(network.nodes) for network in networks)])
+    rows = [row for network in networks for row in network.nodes]
+    return Network(
+        Table.of_rows([{**row, "node": node} for node, row in enumerate(rows)]),
+        np.concatenate([network.edges + offset for network, offset in zip(networks, offsets, strict=False)]),
+        np.concatenate([network.means for network in networks]),
+        np.concatenate([network.rows for network in networks]),
+        Runs.of(np.concatenate([network.extents.lengths for network in networks])),
+    )
+
+
+def make_kinetics(
+    frames: Frames,
+    journeys: Journeys,
+    graph: str,
+    labels: Array,
+    statistics: dict[str, Array],
+    is_trap: Array,
+    routes: Array,
+) -> Kinetics:
+    """Name and describe states: U and F, then intermediates by progress, then traps by population."""
+    n = len(is_trap)
+    rank = np.where(is_trap, 10 - statistics["population"], np.nan_to_num(statistics["progress"]))
+    order = np.r_[0, 1, 2 + np.argsort(rank[2:], kind="stable")].astype(int)
+    labels, is_trap = np.argsort(order).astype(np.int16)[labels], is_trap[order]
+    statistics = {name: column[order] for name, column in statistics.items()}
+    kinds = np.where(is_trap, "trap", np.where(statistics.pop("resting"), "resting", "passing"))
+    kinds[:2] = "end"
+    names = ["U", "F", *(f"I{k + 1}" for k in range(n - 2 - is_trap.sum())), *(f"T{k + 1}" for k in range(is_trap.sum()))]
+
+    # Rare states need every frame, and common ones only a sample.
+    rows = np.flatnonzero((statistics["population"] * len(labels) < 50_000)[labels])
+    rows = np.union1d(rows, spaced(len(labels), 100_000))
+    means = group_means(frames.points[rows], labels[rows], n)[:, : frames.n_columns]
+    typical = [
+        typical_rows(frames.points, own, means[state]) if len(own := rows[labels[rows] == state]) else own
+        for state in range(n)
+    ]
+    if frames.pairs is None:
+        scales = feature_scales(frames.points, journeys.cores)
+        held = [wording.features_held(mean, means.mean(axis=0), scales, frames.name) for mean in means]
+    else:
+        held = [wording.contacts_held(mean, means[0], means[1], means.mean(axis=0), frames.name) for mean in means]
+    table = {
+        "state": names,
+        "graph": [graph] * n,
+        "kind": kinds,
+        **statistics,
+        "lifetime": statistics["lifetime"] * frames.reading.time_step,
+        "routes": _routes_through(journeys, labels, n, routes),
+        "description": held,
+        "representatives": ["; ".join(map("run {} frame {}".format, *frames.reading.run_frames(own))) for own in typical],
+        "row": [own[0] if len(own) else -1 for own in typical],
+    }
+    return Kinetics(Table(table), labels, transition_probabilities(labels, journeys.runs, n))
+
+
+def _routes_through(journeys: Journeys, labels: Array, n_states: int, routes: Array) -> list[str]:
+    """For each state, the routes of which at least a quarter of the events visit it."""
+    rows, extents = journeys.crossings.rows()
+    visited = np.zeros((len(routes), n_states), np.float32)
+    visited[np.repeat(np.arange(len(routes)), extents.lengths), labels[rows]] = 1
+    shares = group_means(visited, routes, routes.max() + 1)
+    return [" ".join(map(str, np.flatnonzero(own >= 0.25))) for own in shares.T]
+
+
+def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Array) -> list[tuple[str, str]]:
+    """Each route in words, there and back."""
+    rows, event = journeys.crossings.inner_rows()
+    n, n_levels = routes.max() + 1, 12
+    level = np.clip(n_levels * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, n_levels - 1).astype(int)
+    weights = 1 / np.bincount(event * n_levels + level)[event * n_levels + level]
+    cell = np.where(routes[event] < 0, -1, routes[event] * n_levels + level)
+    paths = group_means(frames.points[rows], cell, n * n_levels, weights).reshape(n, n_levels, -1)
+    seen = np.bincount(cell[cell >= 0], weights[cell >= 0], n * n_levels).reshape(n, n_levels)
+    # A level that only a few events stop in would otherwise weigh as much as one that all do.
+    along = np.einsum("rl,rlc->rc", seen, paths) / np.maximum(seen.sum(axis=1, keepdims=True), 1e-9)
+    first, second = state_means(frames.points, ends.cores)
+    words = []
+    for route in range(n):
+        others = np.arange(n) != route if n > 1 else np.ones(1, bool)
+        if not seen[route].any():
+            words.append(("directly, within one frame",) * 2)
+        elif frames.pairs is None:
+            levels = np.flatnonzero(seen[route])
+            heights, path = (levels + 0.5) / n_levels, paths[route, levels]
+            theirs = np.einsum("rl,rlc->lc", seen[others], paths[others]) / (seen[others].sum(axis=0)[:, None] + 1e-9)
+            straight = first + np.outer(heights, second - first)
+            theirs = np.where((n > 1) & seen[others].any(axis=0)[levels, None], theirs[levels], straight)
+            scales = feature_scales(frames.points, ends.cores)
+            words.append((wording.feature_detour(path, theirs, scales, heights, frames.name),) * 2)
+        else:
+            change = second - first
+            contacts = np.flatnonzero(abs(change) >= min(0.3, abs(change).max())) if ends.native is None else ends.native
+            done = np.where(change[contacts] >= 0, along[:, contacts], 1 - along[:, contacts])
+            name = frames.name if change[contacts].min() >= 0 else lambda k: "no " * int(change[k] < 0) + frames.name(k)
+            describe = partial(wording.contact_order, done[route], done[others].mean(axis=0), contacts, name)
+            words.append((describe(breaking=False), describe(breaking=True)))
+    return words
