@@ -12,13 +12,15 @@ from saddleway.errors import require
 from saddleway.io.periodic import TORN, make_whole
 from saddleway.io.reading import Reading
 from saddleway.io.selection import Selection
-from saddleway.io.sources import Source, damaged
+from saddleway.io.sources import NumpyFile, Source, damaged
 from saddleway.parallel import WorkerDied, spread
 from saddleway.store import Array
 
 R = TypeVar("R")
 
 LARGEST_COORDINATE = 1e6
+CHECKED = "checked"
+"""The kind of a piece that was read once already."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Piece:
             if not sound.all():
                 raise damaged(source.name, source.frames[np.argmin(sound.reshape(len(source), -1).all(axis=1))], reason)
 
+        if self.kind == CHECKED:
+            assert isinstance(source, NumpyFile)
+            return source.rows(), 0
         selection = self.selection
         values, boxes = source.read(selection.atoms if selection else np.zeros(0, int))
         if self.kind == "contacts":
@@ -94,7 +99,7 @@ class Dataset:
             picked = slice(start, start + size) if rows is None else rows[start : start + size]
             if self.spool:
                 numbers = np.arange(*picked.indices(len(self.spool))) if isinstance(picked, slice) else picked
-                pieces.append(Piece([self.spool.take(numbers)], "features", None, start))
+                pieces.append(Piece([self.spool.take(numbers)], CHECKED, None, start))
             else:
                 parts = gather(self.sources, self.reading.file[picked], self.reading.frame[picked])
                 pieces.append(Piece(parts, self.reading.kind, self.selection, start))

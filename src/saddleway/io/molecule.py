@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 from functools import cached_property
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ NEXT_CHAIN = 1000
 RESIDUE = r"(?:[^\s:,]+:)?-?\d+[A-Za-z]?(?:#\d+)?"
 """How users name a residue: `12`, `52A` with an insertion code, `B:12` with a chain, `12#2` for a repeated number."""
 
+_LETTERS = ascii_uppercase + ascii_lowercase + digits
 _SYNONYMS = {
     **dict.fromkeys(["HID", "HIE", "HIP", "HSD", "HSE", "HSP"], "HIS"),
     **{"CYX": "CYS", "CYM": "CYS", "ASH": "ASP", "GLH": "GLU", "LYN": "LYS", "LSN": "LYS", "MSE": "MET"},
@@ -122,6 +124,17 @@ class Molecule(Record):
         keys = [(partner.get(residue), name) for residue, name in zip(self.residue_of, self.atom_names, strict=True)]
         found = np.array([theirs.get(key, -1) for key in keys])
         return np.flatnonzero(found >= 0), found[found >= 0]
+
+    def chain_residues(self) -> list[Array]:
+        """The residues of each chain. One with a gap is still one chain."""
+        return np.split(np.arange(self.n_residues), np.flatnonzero(np.diff(self.sequence) >= NEXT_CHAIN) + 1)
+
+    def chain_letters(self) -> Array:
+        """One character for each residue's chain, as PDB files need: the file's own, if all are like that."""
+        if all(len(chain) == 1 and chain in _LETTERS for chain in self.chains.tolist()):
+            return self.chains
+        sizes = list(map(len, self.chain_residues()))
+        return np.repeat(np.resize(list(_LETTERS), len(sizes)), sizes)
 
     def neighbours(self) -> Array:
         """The anchors of each two residues that follow one another in a chain, of shape (n, 2)."""

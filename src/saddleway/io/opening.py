@@ -1,13 +1,11 @@
 """Open runs: find the topology, the atoms and the timeline, before any frame is analysed."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from saddleway.atomic import PathLike
 from saddleway.errors import require
 from saddleway.io.dataset import Dataset, Piece, gather
 from saddleway.io.inputs import Inputs, open_inputs
@@ -20,6 +18,7 @@ from saddleway.io.timeline import Timeline
 from saddleway.io.topology import names_atoms
 from saddleway.runs import Runs
 from saddleway.store import Array
+from saddleway.table import listed
 
 
 class ReadOptions(TypedDict, total=False):
@@ -40,15 +39,15 @@ class ReadOptions(TypedDict, total=False):
 
 
 def open_runs(
-    runs: Any, detail: Detail, narrow: Callable[[Selection], Selection] | None = None, **options: Unpack[ReadOptions]
+    runs: Any, detail: Detail, like: Molecule | None = None, **options: Unpack[ReadOptions]
 ) -> Dataset:
-    """Open `runs`, to read the atoms of each residue that `detail` names; `narrow` may then drop some."""
+    """Open `runs`, to read the atoms of each residue that `detail` names, or just those of the molecule `like`."""
     unknown = set(options) - set(ReadOptions.__annotations__)
     if unknown:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     inputs = open_inputs(runs, options.get("topology"))
-    selection = _select(inputs, options.get("select"), detail)
-    selection = narrow(selection) if narrow and selection else selection
+    selection = _select(inputs, options.get("select"), "all" if like else detail, like)
+    selection = same_atoms(like, selection) if like and selection else selection
 
     def shapes(files: Array, frames: Array) -> Array:
         return sketch(Piece(gather(inputs.sources, files, frames), inputs.kind, selection).read()[0])
@@ -85,7 +84,7 @@ def _few(lines: list[str]) -> tuple[str, ...]:
     return tuple(lines) if len(lines) <= 6 else (*lines[:4], f"… and {len(lines) - 5:,} more of the kind.", lines[-1])
 
 
-def _select(inputs: Inputs, select: str | None, detail: Detail) -> Selection | None:
+def _select(inputs: Inputs, select: str | None, detail: Detail, also: Molecule | None = None) -> Selection | None:
     source = inputs.sources[0]
     if inputs.universe is None:
         require(not select, "--select needs atoms with names, and these runs are bare arrays.")
@@ -93,7 +92,7 @@ def _select(inputs: Inputs, select: str | None, detail: Detail) -> Selection | N
     xyz, boxes = source.take(np.zeros(1, int)).read(np.arange(source.shape[0]))
     if not np.isfinite(xyz).all():
         raise damaged(source.name, 0, "coordinates are NaN or have exploded")
-    return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, xyz[0], boxes[0])
+    return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, xyz[0], boxes[0], also)
 
 
 def read_structure(structure: Any, detail: Detail, topology: Any = None) -> tuple[Molecule, Array]:
@@ -109,12 +108,41 @@ def read_structure(structure: Any, detail: Detail, topology: Any = None) -> tupl
     return selection.molecule, Piece(inputs.sources, inputs.kind, selection).read()[0]
 
 
-def reopen(reading: Reading, rows: Array, detail: Detail, folder: PathLike | None = None) -> Dataset:
-    """The given rows of a result, from the original files, which may have moved to `folder`."""
-    require(reading.topology, "This needs atoms, and the result was made from bare arrays.")
-    assert reading.topology
-    needed, file = np.unique(reading.file[rows], return_inverse=True)
-    paths = [reading.files[index].find(folder) for index in needed]
-    inputs = open_inputs(paths, reading.topology.find(folder))
+def reopen(reading: Reading, rows: Array, inputs: Any = None, topology: Any = None, *, analysed: bool) -> Dataset:
+    """The given rows of a result, from its original runs: the `analysed` atoms, or else the whole polymer.
+
+    `inputs` is the folder that their files have moved to or, if they were not files, the runs themselves.
+    """
+    require(reading.kind == "coordinates", f"This needs atoms, and the result was made from bare {reading.kind}.")
+    if inputs is None or (isinstance(inputs, str | os.PathLike) and not Path(inputs).is_file()):
+        needed, file = np.unique(reading.file[rows], return_inverse=True)
+        paths = [reading.files[index].find(inputs) for index in needed]
+        opened = open_inputs(paths, topology or (reading.topology and reading.topology.find(inputs)))
+    else:
+        opened, file = open_inputs(inputs, topology), reading.file[rows]
+        lengths = [len(source) for source in opened.sources]
+        require(lengths == [one.n_frames for one in reading.files], "These are not the runs that the result came from.")
     chosen = reading.replace(runs=Runs.of([len(rows)]), file=file, frame=reading.frame[rows])
-    return Dataset(chosen, inputs.sources, _select(inputs, None, detail), inputs.universe)
+    selection = _select(opened, None, "all", reading.molecule)
+    if analysed and selection and reading.molecule:
+        selection = same_atoms(reading.molecule, selection)
+    return Dataset(chosen, opened.sources, selection, opened.universe)
+
+
+def same_atoms(molecule: Molecule, selection: Selection) -> Selection:
+    """Narrow a selection to the atoms of `molecule`, all of which it must have."""
+    theirs = selection.molecule
+    if not (molecule.names.any() and theirs.names.any()):
+        atoms = np.arange(theirs.n_atoms) if theirs.n_atoms == molecule.n_atoms else theirs.anchors
+        require(len(atoms) == molecule.n_atoms, f"The result has {molecule.n_atoms} atoms and these runs {len(atoms)}.")
+        return selection.narrowed(molecule, atoms)
+    # A part of a chain may fit the sequence in several places, so try the same labels first.
+    keys = [list(zip(one.chains.tolist(), one.numbers.tolist(), one.names.tolist(), strict=True)) for one in (molecule, theirs)]
+    labelled = np.flatnonzero([key in set(keys[0]) for key in keys[1]]) if set(keys[0]) <= set(keys[1]) else None
+    ours, atoms = molecule.match_atoms(theirs, labelled)
+    lacking = np.unique(np.delete(molecule.residue_of, ours))
+    require(
+        not len(lacking) and molecule.match(theirs, labelled)[2] >= molecule.n_residues / 2,
+        f"These runs are not of the result's molecule: they lack atoms of {listed([molecule.labels[k] for k in lacking]) or 'it'}.",
+    )
+    return selection.narrowed(molecule, atoms)

@@ -109,6 +109,13 @@ class Reading(Record):
         run, place = self.runs.locate(rows)
         return run, self.first[run] + place * self.stride[run]
 
+    def row_of(self, run: int, frame: int) -> int:
+        """The inverse of `run_frames`."""
+        require(0 <= run < len(self.runs), f"There is no run {run}: they count from 0 to {len(self.runs) - 1}.")
+        frames = range(self.first[run], self.first[run] + self.runs.lengths[run] * self.stride[run], self.stride[run])
+        require(frame in frames, f"Frame {frame} of run {run} was not analysed; {frames[0]} to {frames[-1]} by {frames.step} were.")
+        return int(self.runs.bounds[run] + frames.index(frame))
+
     def times(self, rows: ArrayLike) -> Array:
         """The time of each row, in `time_unit`."""
         run, place = self.runs.locate(rows)

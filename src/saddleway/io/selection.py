@@ -41,13 +41,16 @@ class Selection:
 
     def narrowed(self, molecule: Molecule, atoms: Array) -> "Selection":
         """Keep only `atoms` of our molecule, and call them `molecule`."""
-        return Selection(molecule, self.atoms, self.kept[atoms], self.scaffold, self.lines)
+        return Selection(molecule, self.atoms, self.kept[atoms], self.scaffold)
 
 
 def choose_atoms(
-    universe: Any, name: str, select: str | None, group: Array | None, detail: Detail, positions: Array, box: Array
+    universe: Any, name: str, select: str | None, group: Array | None, detail: Detail, positions: Array, box: Array, also: Molecule | None = None,
 ) -> Selection:
-    """Apply a selection, and an atom group's indices, to a topology whose first frame is `positions`."""
+    """Apply a selection, and an atom group's indices, to a topology whose first frame is `positions`.
+
+    Residues outside the polymer are taken only if they are selected, or are `also` in an earlier result.
+    """
     table = AtomTable(universe)
     wanted = np.ones(len(positions), bool) if group is None else np.isin(np.arange(len(positions)), group)
     if select:
@@ -59,14 +62,17 @@ def choose_atoms(
             wanted &= np.isin(np.arange(len(wanted)), scene.select_atoms(select).ix)
         require(wanted.any(), f"The selection {select!r} matches no atom of {name}.")
     explicit = not wanted.all()
-    residues = find_residues(table, wanted & explicit, positions, box)
+    earlier = np.zeros(len(wanted), bool)
+    if also:
+        earlier = np.isin(table.resnames, also.names) & np.isin(table.numbers, also.numbers)
+    residues = find_residues(table, wanted & (explicit | earlier), positions, box)
     touched = [residue for residue in residues if wanted[residue.atoms].any()]
     polymer = [residue for residue in touched if residue.is_polymer]
     require(
-        polymer or explicit or select,
+        polymer or explicit or select or also,
         f"{name} holds no protein or nucleic acid, only {_census(table, wanted)}. Name the atoms with --select.",
     )
-    if not (polymer or explicit):  # "all", of something that is no polymer
+    if not (polymer or explicit or also):  # "all", of something that is no polymer
         residues = touched = find_residues(table, wanted, positions, box)
     # A selection that names atoms gets them; one that names residues gets the usual atoms of those.
     by_atom = bool(re.search(r"\b(name|element|type|mass)\b", select or ""))
@@ -81,7 +87,7 @@ def choose_atoms(
     for residue in touched:
         atoms = _detailed(table, residue, wanted, detail)
         namesake = bool(polymer) and residue.name.upper() in CALCIUM and "resname" not in (select or "")
-        used = {"cap": with_caps or (by_atom and detail == "all"), "other": (explicit or not polymer) and not namesake}
+        used = {"cap": with_caps or (by_atom and detail == "all"), "other": ((explicit or not polymer) and not namesake) or earlier[residue.anchor]}
         if len(atoms) and used.get(residue.kind, True):
             chosen.append((residue, atoms))
     require(chosen, f"The selection {select!r} holds none of the {detail} atoms that this analysis needs.")

@@ -101,10 +101,13 @@ class NumpyFile(Source):
 
     needs_process = False
 
+    def rows(self) -> Array:
+        """The frames as they are stored."""
+        values = np.asarray(np.load(self.name, mmap_mode="r"))
+        return (values if self.run is None else values[self.run])[as_slice(self.frames)].reshape(-1, *self.shape)
+
     def read(self, atoms: Array) -> tuple[Array, Array]:
-        values = np.load(self.name, mmap_mode="r")
-        values = (values if self.run is None else values[self.run])[as_slice(self.frames)]
-        return InMemory(self.name, self.shape, self.frames, values=values.reshape(-1, *self.shape)).read(atoms)
+        return InMemory(self.name, self.shape, self.frames, values=self.rows()).read(atoms)
 
 
 def as_slice(rows: Array) -> Array | slice:

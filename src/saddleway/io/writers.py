@@ -10,11 +10,9 @@ from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 from MDAnalysis.lib.mdamath import triclinic_box
 
 from saddleway.errors import explained
-from saddleway.io.molecule import NEXT_CHAIN, Molecule
+from saddleway.io.molecule import Molecule
 from saddleway.io.topology import hushed, posed
 from saddleway.store import Array
-
-_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 
 def write_xtc(path: Path, blocks: Iterable[Array], dt: float) -> None:
@@ -30,14 +28,10 @@ def write_xtc(path: Path, blocks: Iterable[Array], dt: float) -> None:
 def write_pdb(path: Path, molecule: Molecule, models: Array) -> None:
     """Write models of shape (n, atoms, 3) of the analysed atoms."""
     universe = MDAnalysis.Universe.empty(molecule.n_atoms, molecule.n_residues, atom_resindex=molecule.residue_of)
-    chains = molecule.chains
-    if not all(len(chain) == 1 and chain in _LETTERS for chain in chains):  # PDB has room for one letter
-        numbers = np.cumsum(np.diff(molecule.sequence, prepend=molecule.sequence[0]) >= NEXT_CHAIN)
-        chains = np.array(list(_LETTERS))[numbers % len(_LETTERS)]
     for name, values in {
         "names": molecule.atom_names,
         "elements": molecule.elements,
-        "chainIDs": chains[molecule.residue_of],
+        "chainIDs": molecule.chain_letters()[molecule.residue_of],
         "resnames": np.where(molecule.names == "", "UNK", molecule.names),
         "resids": molecule.numbers,
         "icodes": molecule.insertions,

@@ -1,12 +1,17 @@
 """Distances between frames: Hamming on packed maps, Euclidean on features, and exact nearest neighbours."""
 
+from saddleway.metrics.columns import autocorrelation, column_moments, excess_kurtosis
 from saddleway.metrics.hamming import distinct, hamming_to, is_packed, pack, unpack
 from saddleway.metrics.neighbours import nearest
 from saddleway.metrics.points import as_points, distances_from, take_columns
-from saddleway.metrics.sums import group_means, group_sums
+from saddleway.metrics.sums import bootstrap, group_means, group_sums
 
 __all__ = [
     "as_points",
+    "bootstrap",
+    "autocorrelation",
+    "column_moments",
+    "excess_kurtosis",
     "distances_from",
     "distinct",
     "group_means",

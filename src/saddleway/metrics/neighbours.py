@@ -14,6 +14,9 @@ from saddleway.store import Array, read_only
 TILE = 4 * WIDTH
 """Points scored at once against four queries: sixteen running sums, which fit in the registers."""
 
+GPU_PAIRS = 10**7
+"""Smaller searches are over before a GPU has started."""
+
 TREE_DIMENSIONS = 5
 """Up to here a k-d tree beats looking at every pair."""
 
@@ -50,13 +53,15 @@ def nearest(queries: ArrayLike, points: ArrayLike, k: int = 1) -> tuple[Array, A
     if points.shape[1] <= TREE_DIMENSIONS and len(points) > 2000:
         distances[:], indices[:] = KDTree(points).query(queries, range(1, k + 1), workers=current().threads)
         return indices, distances
-    if current().device == "cuda":
+    # Shrinking the norms by the worst rounding error makes the screening below never overestimate a distance.
+    shrink = np.float32(1 - 2 * (points.shape[1] + 8) * np.finfo(np.float32).eps)
+    if current().device == "cuda" and len(queries) * len(points) > GPU_PAIRS:
         from saddleway.metrics import cuda
 
-        if cuda.fits(points.shape[1], k):
-            return cuda.nearest(queries, points, k)
+        if cuda.fits(points.shape[1]):
+            return cuda.nearest(queries, points, k, shrink)
     centre = points.mean(axis=0, dtype=np.float64).astype(np.float32)
-    tiles, shrink = _tiles(points - centre)
+    tiles = _tiles(points - centre, shrink)
     for_blocks(
         lambda rows: _scan_tiles(queries[rows], centre, shrink, tiles, points, indices[rows], distances[rows]),
         len(queries),
@@ -66,15 +71,14 @@ def nearest(queries: ArrayLike, points: ArrayLike, k: int = 1) -> tuple[Array, A
     return indices, np.sqrt(distances, out=distances)
 
 
-def _tiles(points: Array) -> tuple[Array, np.float32]:
-    """Points as tiles of shape (d + 1, TILE): rows of −2y, then |y|² shrunk by the worst rounding error."""
+def _tiles(points: Array, shrink: np.float32) -> Array:
+    """Points as tiles of shape (d + 1, TILE): rows of −2y, then |y|²."""
     n, d = points.shape
-    shrink = np.float32(1 - 2 * (d + 8) * np.finfo(np.float32).eps)
     padded = np.zeros((-(-n // TILE) * TILE, d + 1), np.float32)
     padded[:n, :d] = -2 * points
     padded[:n, d] = shrink * np.einsum("ij,ij->i", points, points)
     padded[n:, d] = np.inf
-    return np.ascontiguousarray(padded.reshape(-1, TILE, d + 1).transpose(0, 2, 1)), shrink
+    return np.ascontiguousarray(padded.reshape(-1, TILE, d + 1).transpose(0, 2, 1))
 
 
 @kernel

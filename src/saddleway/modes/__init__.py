@@ -1,7 +1,7 @@
 """Quasi-anharmonic analysis (Savol et al., section 5): whitening, JADE, and which modes can be trusted."""
 
 from saddleway.modes.jade import cumulant_matrices, jade, joint_diagonaliser
-from saddleway.modes.moments import Moments, excess_kurtosis
+from saddleway.modes.moments import Moments
 from saddleway.modes.qaa import QAA, Modes
 
-__all__ = ["QAA", "Modes", "Moments", "cumulant_matrices", "excess_kurtosis", "jade", "joint_diagonaliser"]
+__all__ = ["QAA", "Modes", "Moments", "cumulant_matrices", "jade", "joint_diagonaliser"]

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from saddleway.errors import require
 from saddleway.modes.jade import cumulant_matrices, jade, joint_diagonaliser
-from saddleway.modes.moments import Moments, column_moments
+from saddleway.metrics import column_moments
+from saddleway.modes.moments import Moments
 from saddleway.parallel import for_blocks
 from saddleway.runs import Runs, spaced
 from saddleway.store import Array, Record

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from saddleway.metrics import autocorrelation
 from saddleway.modes.jade import jade
 from saddleway.modes.qaa import times, whitening
 from saddleway.parallel import spread
@@ -36,16 +37,6 @@ def _counterparts(w: Array) -> Array:
     vectors = np.linalg.inv(white @ jade(times(centred, white), max_sweeps=40)[0]).T
     vectors /= np.linalg.norm(vectors, axis=0)
     return vectors[:, abs(vectors).argmax(axis=1)]
-
-
-def autocorrelation(w: Array, runs: Runs, lags: Array, at_most: int = 20_000) -> Array:
-    """Of each centred column at each lag, of shape (lags, columns). Every lag must fit in some run."""
-    values = []
-    for lag in lags:
-        rows = runs.lagged(lag, at_most)
-        now, later = w[rows], w[rows + lag]
-        values.append(2 * np.einsum("ij,ij->j", now, later) / (np.einsum("ij,ij->j", now, now) + np.einsum("ij,ij->j", later, later)))
-    return np.array(values).reshape(len(lags), w.shape[1])
 
 
 def is_gaussian(kurtosis: Array, w: Array, runs: Runs, ordered: bool) -> Array:

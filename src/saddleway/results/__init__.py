@@ -1,6 +1,8 @@
 """What the workflows return, and what a result folder holds."""
 
-from saddleway.results.landscape import Landscape, Space
+from saddleway.results.base import Result
+from saddleway.results.landscape import Binding, Dynamics, Landscape
 from saddleway.results.pathways import Frames, Kinetics, Network, Pathways
+from saddleway.results.space import Space
 
-__all__ = ["Frames", "Kinetics", "Landscape", "Network", "Pathways", "Space"]
+__all__ = ["Binding", "Dynamics", "Frames", "Kinetics", "Landscape", "Network", "Pathways", "Result", "Space"]

@@ -1,2 +1,191 @@
-class Space: pass
-class Landscape: pass
+"""The result of `landscape`."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from saddleway.dynamics import Autoregression, Generator
+from saddleway.dynamics.fidelity import Fidelity
+from saddleway.errors import require
+from saddleway.io import Reading
+from saddleway.modes import Modes
+from saddleway.modes.qaa import time_lagged
+from saddleway.results.base import Result, with_rows
+from saddleway.results.space import Space
+from saddleway.runs import spaced
+from saddleway.store import Array, Record
+from saddleway.substates import Hierarchy
+from saddleway.table import Table, counted, listed
+
+
+class Dynamics(Record):
+    """Everything that needs frames in order of time."""
+
+    generator: Generator
+    autoregression: Autoregression
+    """The published model."""
+    check: Fidelity
+    transitions: Table
+    """Rates between substates, per `reading.time_unit`."""
+    first_passage: Array
+    """Mean times from each substate to each other: infinite if never, NaN for one too brief to be resolved."""
+
+
+class Binding(Record):
+    """Contacts that conformers would make with a partner (Savol et al., section 7.3)."""
+
+    description: str
+    conformers: Table
+    """For each real frame, then each synthetic one: its substate, contacts and clashes."""
+    synthetic: Array
+    """The mode coordinates of the synthetic ones."""
+    ranking: Table
+    """Substates, best first."""
+    best: Table
+    best_structures: Array
+    """The best conformers, in the frame of the complex."""
+    native_contacts: int
+
+
+class Landscape(Result):
+    """Anharmonic modes, substates, and a model that generates new runs. Times are in `reading.time_unit`."""
+
+    reading: Reading
+    space: Space
+    coordinates: Array
+    """w: every frame in the modes, of shape (frames, n_modes)."""
+    modes: Table
+    variance_covered: float
+    residues: Table | None
+    rmsd: Array | None
+    """Of each frame from the mean structure, in Å."""
+    hierarchy: Hierarchy
+    landmarks: Array
+    """The rows that the hierarchy was built on."""
+    nearest: Array
+    """For each row, its place in `landmarks`."""
+    levels: Table
+    level: int
+    labels: Array
+    """The substate of each row at `level`."""
+    substates: Table
+    dynamics: Dynamics | None = None
+    energy: Array | None = None
+    """In kJ/mol; NaN for frames that have none."""
+    coherence: Table | None = None
+    binding: Binding | None = None
+    projected: Table | None = None
+    """Experimental structures, with their first mode coordinates."""
+
+    def labels_at(self, level: int) -> Array:
+        """The substate of each row at any level of the hierarchy."""
+        return self.labels if level == self.level else self.hierarchy.labels(level)[self.nearest]
+
+    def ownership(self, level: int | None = None) -> csr_array:
+        """The probability that each row belongs to each substate, as a sparse array."""
+        return self.hierarchy.ownership(self.level if level is None else level)[self.nearest]
+
+    def substate_rows(self, substate: int) -> Array:
+        """The rows in a substate."""
+        n = len(self.substates)
+        require(0 <= substate < n, f"There is no substate {substate}: level {self.level} has 0 to {n - 1}.")
+        return np.flatnonzero(self.labels == substate)
+
+    def rarity(self) -> Array:
+        """Each frame's mean of w⁴: what it adds to the modes' kurtosis. Gaussian frames average 3."""
+        return np.concatenate([np.square(np.square(w)).mean(axis=1) for w in np.array_split(self.coordinates, 64)])
+
+    def rare_rows(self, n: int = 100) -> Array:
+        """The rows of the `n` frames of highest `rarity`, in order of time."""
+        require(n >= 1, f"Ask for at least one rare frame, not {n}.")
+        return np.sort(np.argsort(-self.rarity(), kind="stable")[:n])
+
+    def time_lagged_modes(self, lagtime: int, order: int = 2) -> tuple[Modes, Array]:
+        """Modes that are uncoupled across `lagtime` frames, slowest first, and their autocorrelations."""
+        require(self.reading.ordered, "Time-lagged modes need frames in order of time.")
+        return time_lagged(self.space.modes, self.coordinates, self.reading.runs, lagtime, order)
+
+    def shown_rows(self, at_most: int = 6000) -> Array:
+        """Evenly spaced rows to draw; those with an energy, if enough have one."""
+        known = np.zeros(0, int) if self.energy is None else np.flatnonzero(np.isfinite(self.energy))
+        return known[spaced(len(known), at_most)] if len(known) > 500 else spaced(len(self.labels), at_most)
+
+    def synthetic_rmsf(self) -> Array | None:
+        """Each residue's RMSF within the modes, for the real and the synthetic runs; shape (2, residues)."""
+        molecule, motions = self.reading.molecule, self.space.motions
+        if self.dynamics is None or molecule is None or motions is None:
+            return None
+        variances = np.sum(motions @ self.dynamics.check.covariance * motions, axis=2).reshape(2, -1, 3).sum(axis=2)
+        return np.sqrt([np.bincount(molecule.residue_of, own) / np.bincount(molecule.residue_of) for own in variances])
+
+    def findings(self) -> list[str]:
+        status, substates = Counter(self.modes["status"].tolist()), counted(len(self.substates), "substate")
+        lines = [
+            f"{counted(len(self.modes), 'mode')} cover {self.variance_covered:.0%} of the variance and divide the "
+            f"frames into {substates} (level {self.level} of a hierarchy with {listed(self.hierarchy.sizes, 12)}).",
+            f"Of the modes, {status['reproducible']} are reproducible between halves of the data, "
+            f"{status['not reproduced']} are anharmonic but not reproduced, and {status['Gaussian']} are Gaussian, so "
+            "that their directions are arbitrary.",
+        ]
+        if self.dynamics:
+            errors = self.dynamics.check.errors()
+            lines.append(
+                f"Synthetic runs differ from the real ones by {errors['populations']:.2f} in populations (total "
+                f"variation) and {errors['autocorrelation']:.2f} in autocorrelation, and have {errors['spread']:.2f} "
+                "times their variance."
+            )
+        if self.coherence:
+            ours, plain, kmeans, shifted = self.coherence["variance_explained"]
+            verdict = "are not shown to be energetically coherent"
+            if ours > shifted + 0.03:
+                verdict = "carry information on energy" + (", but no more than other clusters do" * int(ours < max(plain, kmeans) + 0.03))
+            lines.append(
+                f"Substates {verdict}: they explain {ours:.0%} of its variance, against {plain:.0%} on unwhitened PCA, "
+                f"{kmeans:.0%} for k-means and {shifted:.0%} with the energies shifted in time."
+            )
+        if self.binding:
+            best = next(iter(self.binding.ranking))
+            lines.append(
+                f"{self.binding.description} Substate {best['substate']} fits best, with {best['score']:.1f} "
+                f"contacts per frame if frames that clash count none; the complex itself has {self.binding.native_contacts}."
+            )
+        if self.projected:
+            lines.append(
+                f"Of {counted(len(self.projected), 'projected structure')}, {np.sum(~self.projected['novel'])} lie "
+                f"among the simulated frames; the nearest substates are {listed(np.unique(self.projected['substate']).tolist())}."
+            )
+        return lines
+
+    def tables(self) -> dict[str, Table]:
+        return with_rows(
+            substates=self.substates,
+            modes=self.modes,
+            residues=self.residues,
+            levels=self.levels,
+            transitions=self.dynamics and self.dynamics.transitions,
+            coherence=self.coherence,
+            binding=self.binding and self.binding.ranking,
+            best_conformers=self.binding and self.binding.best,
+            projected=self.projected,
+        )
+
+    def _details(self) -> dict[str, Any]:
+        check = self.dynamics.check.errors() if self.dynamics else None
+        if check and (rmsf := self.synthetic_rmsf()) is not None:
+            check["rmsf"] = float(abs(rmsf[1] - rmsf[0]).mean())
+        return {
+            **self.reading.summary(),
+            "n_modes": len(self.modes),
+            "variance_covered": self.variance_covered,
+            "jade_converged": self.space.modes.converged,
+            "modes": list(self.modes),
+            "level": self.level,
+            "levels": list(self.levels),
+            "n_substates": len(self.substates),
+            "substates": list(self.substates),
+            "synthetic_check": check,
+            "energy_coherence": list(self.coherence or ()),
+            "binding": list(self.binding.ranking) if self.binding else [],
+        }

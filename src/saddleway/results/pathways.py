@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from saddleway.errors import require
+from saddleway.errors import SaddlewayError, require
 from saddleway.features import contact_pairs
 from saddleway.io import Reading
 from saddleway.metrics import is_packed, unpack
 from saddleway.results.base import Result, with_rows
-from saddleway.results.landscape import Space
+from saddleway.results.space import Space
 from saddleway.runs import Runs, ranges
 from saddleway.store import Array, Record
 from saddleway.table import Table, counted, readable
@@ -59,6 +59,15 @@ class Network(Record):
     rows: Array
     """The rows of every node, end to end."""
     extents: Runs
+
+    @property
+    def graph_names(self) -> list[str]:
+        return list(dict.fromkeys(self.nodes["graph"].tolist()))
+
+    def graph_nodes(self, graph: str | None = None) -> Table:
+        """The nodes of one graph; by default, of the first."""
+        require(graph in (None, *self.graph_names), f"There is no graph {graph!r}, only {self.graph_names}.")
+        return self.nodes.take(self.nodes["graph"] == (graph or self.graph_names[0]))
 
     def members(self, node: int) -> Array:
         """The rows in a node."""
@@ -123,6 +132,7 @@ class Pathways(Result):
         """The rows of some events, numbered as in `events`."""
         require(self.events, "These frames have no time order, so there are no events.")
         assert self.events
+        require(0 <= np.min(events) <= np.max(events) < len(self.events), f"Events count from 0 to {len(self.events) - 1}.")
         return ranges(self.events["row_start"][events], self.events["row_stop"][events])[0]
 
     def route_rows(self, route: int, direction: str | None = None) -> Array:
@@ -131,6 +141,13 @@ class Pathways(Result):
         chosen = (events["route"] == route) & (direction is None or events["direction"] == direction)
         require(chosen.any(), f"No event takes route {route}. The routes are {np.unique(events['route']).tolist()}.")
         return self.event_rows(np.flatnonzero(chosen))
+
+    def state_rows(self, state: str, graph: str | None = None) -> Array:
+        """The rows in a state, such as "I1". The paper's recipe has states for the `graph` of each direction."""
+        for own in self.kinetics:
+            if state in own.states["state"] and own.states["graph"][0] in ("both", graph or own.states["graph"][0]):
+                return np.flatnonzero(own.labels == own.states["state"].tolist().index(state))
+        raise SaddlewayError(f"There is no state {state}, only {[row['state'] for row in self.states]}.")
 
     def structure(self, row: int) -> Array:
         """The coordinates of one of `structure_rows`."""

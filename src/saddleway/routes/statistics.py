@@ -3,20 +3,13 @@
 import numpy as np
 from scipy.special import gammaincinv
 
+from saddleway.metrics import bootstrap
 from saddleway.runs import Runs
 from saddleway.store import Array
 
 Z = 1.96
-DRAWS = 400
 ENOUGH_RUNS = 8
 """With fewer runs than this their spread says little, and events are resampled instead."""
-
-
-def bootstrap(sums: Array, rng: np.random.Generator) -> Array:
-    """Totals of `sums`, of shape (units, k), over units drawn with replacement; shape (DRAWS, k)."""
-    if len(sums) > 1000:  # pooling units at random changes no total's variance
-        sums = np.add.reduceat(sums[rng.permutation(len(sums))], np.arange(1000) * len(sums) // 1000)
-    return rng.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), DRAWS) @ sums
 
 
 def effective_count(weights: Array) -> float:

@@ -9,28 +9,28 @@ from saddleway.parallel import for_blocks, kernel
 from saddleway.runs import spaced
 from saddleway.store import Array
 
-BRIDGE = 1e-3
-"""The weight of a link between parts that no neighbour joins: enough to merge them in the end, and last."""
-
 
 def neighbour_graph(points: Array, n_neighbours: int) -> csr_array:
     """C_ij = 1 if either of two distinct points is among the other's nearest, or i = j; with weak bridges."""
     n = len(points)
-    found = nearest(points, points, min(n_neighbours + 1, n))[0]
+    found, reach = nearest(points, points, min(n_neighbours + 1, n))
     links = csr_array((np.ones(found.size), found.ravel(), np.arange(n + 1) * found.shape[1]), (n, n))
     links = ((links + links.T + diags_array(np.ones(n))) > 0).astype(float)
     n_parts, part = connected_components(links, directed=False)
     if n_parts == 1:
         return links
-    # Join the parts by a spanning tree of their centres, each link between the two parts' nearest points.
+    # Join the parts by a spanning tree of their centres, each link between the two parts' nearest points. The wider
+    # the gap the weaker the link, so that parts merge last, and the most distant ones last of all.
     members = np.split(np.argsort(part, kind="stable"), np.cumsum(np.bincount(part))[:-1])
     centres = np.array([points[own].mean(axis=0) for own in members])
-    pairs = []
+    pairs, gaps = [], []
     for a, b in zip(*_tree(centres), strict=True):
         ours, theirs = (own[spaced(len(own), 2000)] for own in (members[a], members[b]))
         indices, distances = nearest(points[ours], points[theirs])
         pairs.append((ours[distances.argmin()], theirs[indices[distances.argmin(), 0]]))
-    bridges = coo_array((np.full(len(pairs), BRIDGE), np.transpose(pairs)), (n, n))
+        gaps.append(distances.min())
+    weights = 0.01 * np.clip(np.median(reach[:, -1]) / np.array(gaps, float), 1e-3, 1) ** 2
+    bridges = coo_array((weights, np.transpose(pairs)), (n, n))
     return csr_array(links + bridges + bridges.T)
 
 

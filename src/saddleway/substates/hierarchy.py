@@ -37,6 +37,8 @@ class Hierarchy(Record):
     """Ever coarser soft partitions of some points. Level 0 is the finest, and the last has at most two substates."""
 
     levels: tuple[Level, ...]
+    connectivity: Array
+    """The neighbour graph C₀, as the number of links between each two of up to 120 consecutive sets of points."""
 
     @property
     def sizes(self) -> list[int]:
@@ -83,6 +85,9 @@ class MarkovDiffusion:
         points = as_points(points)
         first, kind = distinct(points)
         affinity = neighbour_graph(points[first], self.n_neighbours)
+        bins = min(120, len(first))
+        links = (first[ends] * bins // len(points) for ends in affinity.nonzero())
+        connectivity = np.bincount(next(links) * bins + next(links), minlength=bins**2).reshape(bins, bins)
         ownership, levels = csr_array(diags_array(np.ones(len(first)))), []
         while not levels or levels[-1].n_substates > 2:
             stationary = affinity.sum(axis=1) / affinity.sum()
@@ -92,7 +97,7 @@ class MarkovDiffusion:
             level = _level(ownership[kind])
             if not levels or level.n_substates < levels[-1].n_substates:
                 levels.append(level)
-        return Hierarchy(tuple(levels))
+        return Hierarchy(tuple(levels), connectivity)
 
 
 def _coarsen(walk: csr_array, stationary: Array) -> csr_array:

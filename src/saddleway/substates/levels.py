@@ -9,6 +9,8 @@ from saddleway.store import Array
 from saddleway.substates.hierarchy import Hierarchy
 
 MOST_SUBSTATES = 300
+"""No finer level is chosen unasked."""
+MOST_MODELLED = 1500
 TIME_BLOCKS = 40
 
 
@@ -73,3 +75,8 @@ def reach_scores(points: Array, hierarchy: Hierarchy, w: Array, runs: Runs) -> A
 def papers_level(reach: Array) -> int:
     """The coarsest level that has 99.7% of its points within reach; the finest if none has."""
     return int(max(np.flatnonzero(reach >= 0.997), default=0))
+
+
+def finest_usable(hierarchy: Hierarchy) -> int:
+    """The first level with few enough substates to give each its own model."""
+    return int(np.argmax(np.array(hierarchy.sizes) <= MOST_MODELLED))

@@ -1,1 +1,26 @@
-"""x"""
+"""The analyses: the only place where steps are joined."""
+
+from saddleway.workflows.assignment import assign
+from saddleway.workflows.binding import binding, project
+from saddleway.workflows.comparisons import embed, kmeans_split, kmeans_sweep, kmeans_within_levels
+from saddleway.workflows.examples import example
+from saddleway.workflows.landscape import landscape
+from saddleway.workflows.pathways import pathways
+from saddleway.workflows.published import PaperRecipe
+from saddleway.workflows.synthesis import Synthesis, synthesize
+
+__all__ = [
+    "PaperRecipe",
+    "Synthesis",
+    "assign",
+    "binding",
+    "embed",
+    "example",
+    "kmeans_split",
+    "kmeans_sweep",
+    "kmeans_within_levels",
+    "landscape",
+    "pathways",
+    "project",
+    "synthesize",
+]

@@ -88,6 +88,7 @@ def pathways(
     settings = {"recipe": "paper" if paper else "default", "levels": levels, "overlap": overlap, "seed": seed}
     with applied(options) as reading_options:
         dataset, description = None, None
+        require(not isinstance(runs, Pathways), "--landscape needs the result of landscape, not of pathways.")
         if isinstance(runs, Landscape):
             require(states, "Name two substates of the landscape with --from and --to.")
             frames = Frames(runs.reading, runs.coordinates, space=runs.space)
@@ -172,9 +173,9 @@ def _substate_cores(landscape: Landscape, states: Any) -> tuple[Any, str | None]
         distances = np.square(landscape.coordinates[rows] - landscape.coordinates[rows].mean(axis=0)).sum(axis=1)
         cores.append(np.isin(np.arange(len(landscape.labels)), rows[distances <= np.median(distances)]))
     require(int(states[0]) != int(states[1]), "--from and --to name the same substate.")
-    a, b = (landscape.substates["group"][int(state)] for state in states)
+    a, b = (landscape.substates["group"][int(state)] if landscape.dynamics else 0 for state in states)
     require(
-        a == b or not landscape.reading.ordered,
+        a == b,
         f"No run joins substates {states[0]} and {states[1]}: they are in groups {a} and {b}, which never exchange. "
         "Choose two of one group.",
     )
@@ -185,7 +186,7 @@ def _with_structures(result: Pathways, dataset: io.Dataset | None) -> Pathways:
     """Keep the coordinates that represent nodes and states, so that the result can show them without its inputs."""
     rows = np.unique(np.concatenate([result.network.nodes["row"], *(own.states["row"] for own in result.kinetics)]))
     rows, frames = rows[rows >= 0], result.frames
-    if frames.space and frames.space.mean_structure is not None and frames.space.torsions is None:
+    if frames.space and frames.space.motions is not None:
         return result.replace(structures=frames.space.structures(frames.points[rows]), structure_rows=rows)
     if dataset is None or frames.reading.kind != "coordinates":
         return result

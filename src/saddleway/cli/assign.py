@@ -1,0 +1,21 @@
+"""Place new frames on a saved graph or landscape, and flag those unlike any seen."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import saddleway
+from saddleway.cli import common
+
+
+def configure(parser: ArgumentParser) -> None:
+    common.add_result(parser)
+    parser.add_argument("-o", "--output", type=Path, metavar="CSV", help="a row for each frame (default: DIR/assigned.csv)")
+    common.add_runs(parser, required=True)
+
+
+def run(args: Namespace) -> None:
+    table = saddleway.assign(common.open_result(args.result), common.runs_of(args), **common.reading_options(args))
+    output, novel = args.output or args.result / "assigned.csv", int(table["novel"].sum())
+    table.to_csv(output, force=args.force)
+    common.say("%s of %s frames are unlike any that the result has seen.", f"{novel:,}", f"{len(table):,}")
+    common.finish(args, {"n_frames": len(table), "n_novel": novel}, output)

@@ -1,0 +1,96 @@
+"""Flags and output that several commands share."""
+
+import json
+import logging
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import saddleway
+
+say = logging.getLogger("saddleway").info
+
+
+def add_runs(parser: ArgumentParser, *, required: bool = False) -> None:
+    """The flags that say what to read, and where to compute."""
+    runs = parser.add_argument_group("runs")
+    runs.add_argument("-f", "--runs", nargs="+", action="append", required=required, type=Path, metavar="RUN", help="trajectories or .npy arrays; each file is an independent run")
+    runs.add_argument("-s", "--topology", type=Path, metavar="TOP", help="PDB, GRO, PSF, PRMTOP, TPR, mmCIF, …")
+    runs.add_argument("--join", action="store_true", help="the files after each -f are consecutive parts of one run")
+    runs.add_argument("--select", metavar="SELECTION", help="in MDAnalysis's language (default: all protein and nucleic acid)")
+    runs.add_argument("--start", help="first frame of each run, or a time from its beginning such as 10ns")
+    runs.add_argument("--stop", help="frame or time to stop before")
+    runs.add_argument("--step", help="use every so many frames, or a time such as 100ps")
+    runs.add_argument("--dt", help="time between the files' frames, in ps or as 2ns (default: as stored)")
+    order = runs.add_mutually_exclusive_group()
+    order.add_argument("--ordered", action="store_const", const=True, help="frames follow one another in time (default: the frames decide)")
+    order.add_argument("--unordered", action="store_const", const=False, dest="ordered", help="they do not")
+    where = parser.add_argument_group("large jobs")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
+    where.add_argument("--device", choices=("cpu", "cuda"), help="use a GPU for neighbours, density and fourth moments")
+
+
+def add_result(parser: ArgumentParser) -> None:
+    parser.add_argument("result", type=Path, metavar="DIR", help="a result folder")
+
+
+def add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=natural, default=0, help="for everything random (default: 0)")
+
+
+def natural(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError
+    return int(text)
+
+
+def runs_of(args: Namespace) -> list[Any]:
+    """The files of -f, as the Python API takes them."""
+    if not args.runs:
+        raise saddleway.SaddlewayError("Give the runs with -f.")
+    return [saddleway.Parts(*files) for files in args.runs] if args.join else [file for files in args.runs for file in files]
+
+
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    """Keywords for those of the flags that were given."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def reading_options(args: Namespace) -> dict[str, Any]:
+    return given(args, "topology", "select", "start", "stop", "step", "dt", "ordered")
+
+
+def check_output(folder: Path, args: Namespace) -> None:
+    """Refuse an output folder before the work, not after it."""
+    from saddleway.atomic import check_folder
+
+    check_folder(folder, "result", force=args.force)
+
+
+def open_result(folder: Path) -> Any:
+    """Load a result, and say what it was made from."""
+    result = saddleway.load(folder)
+    say("%s: %s", folder, " ".join(result.reading.lines[:2]))
+    return result
+
+
+def show(result: Any) -> None:
+    """Print a result's findings and warnings."""
+    say("\n".join(["", *result.findings()]))
+    for warning in result.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+
+
+def finish(args: Namespace, summary: Any, *written: Path) -> None:
+    for path in written:
+        say("Wrote %s", path)
+    if args.json:
+        print(json.dumps(summary, indent=1))
+
+
+def deliver(result: Any, folder: Path, args: Namespace) -> None:
+    """Save a result and tell the user."""
+    saddleway.save(result, folder, force=args.force)
+    show(result)
+    finish(args, result.summary() if args.json else None, folder / "report.html")

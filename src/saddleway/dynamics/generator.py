@@ -1,0 +1,116 @@
+"""A generator that is bounded by construction, and keeps both the populations and the memory of the runs.
+
+    w_t = μ_s + S_s z_t
+
+The substate s follows a reversible Markov chain, which may switch once every `window` frames. S_s is a square root of
+the substate's covariance. Each component of z is an AR(2) process plus a slow AR(1) one, with the substate's own
+coefficients, in a form whose variance is 1 whatever the coefficients and however they switch. So every frame is drawn
+from one fixed mixture of Gaussians, and nothing can grow.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from saddleway.parallel import summing_kernel
+from saddleway.store import Array, Record
+
+BLOCK = 4096
+
+
+class Generator(Record):
+    """Made by `dynamics.fitting.fit_generator`. The first axis of each array is the generator's own state."""
+
+    substates: Array
+    """The landscape's substate that each state stands for."""
+    centres: Array
+    roots: Array
+    bases: Array
+    """The axes of each state's z. At a switch z is turned from one set to the other, which keeps its distribution."""
+    memory: Array
+    """Shape (states, 4, modes): two reflection coefficients, the slow part's coefficient and its share of variance."""
+    transitions: Array
+    window: int
+    labels: Array
+    """The state of each real frame."""
+
+    @cached_property
+    def _model(self) -> tuple[Array, ...]:
+        first, second, slow, share = self.memory.transpose(1, 0, 2)
+        pairs = [(value, np.sqrt(1 - value**2)) for value in (first, second, slow, np.sqrt(share))]
+        coefficients = np.stack([value for pair in pairs for value in pair], axis=1)
+        arrays = (self.centres, self.roots, self.bases, coefficients)
+        return *(np.array(array, np.float32, order="C") for array in arrays), np.cumsum(self.transitions, axis=1)
+
+    def spread_starts(self, n_runs: int, rng: np.random.Generator) -> Array:
+        """Rows of real frames to start from, shared among the states as evenly as their populations allow."""
+        places = (np.arange(n_runs) + rng.random()) * len(self.labels) / n_runs
+        return rng.permutation(np.argsort(self.labels, kind="stable")[places.astype(int)])
+
+    def stream(self, start: Array, state: int, n_frames: int, rng: np.random.Generator) -> Iterator[Array]:
+        """Blocks, of shape (frames, modes), of a run whose first frame is `start`, in the given state."""
+        # Draw the hidden parts given that they add up to the first frame.
+        z, (spare, behind) = np.linalg.solve(self.roots[state], start - self.centres[state]), rng.normal(size=(2, len(start)))
+        weight, rest = self._model[3][state, 6:]
+        hidden = np.array([rest * z - weight * spare, behind, weight * z + rest * spare], np.float32)
+        clock = np.array([state, rng.integers(self.window)])
+        for done in range(0, n_frames, BLOCK):
+            n = min(BLOCK, n_frames - done)
+            block = np.empty((n, len(start)), np.float32)
+            _advance(*self._model, self.window, rng.standard_normal((n, 2, len(start)), np.float32), rng.random(n), clock, hidden, block)
+            yield block
+
+
+@summing_kernel
+def _advance(
+    centres: Array,
+    roots: Array,
+    bases: Array,
+    coefficients: Array,
+    cumulative: Array,
+    window: int,
+    noise: Array,
+    draws: Array,
+    clock: Array,
+    hidden: Array,
+    block: Array,
+) -> None:
+    """`clock` (the state, and the frames since it could switch) and `hidden` carry over from block to block."""
+    m, state = centres.shape[1], clock[0]
+    z = np.empty(m, np.float32)
+    for t in range(len(block)):
+        c = coefficients[state]
+        for k in range(m):
+            fast, behind, slow = hidden[0, k], hidden[1, k], hidden[2, k]
+            z[k] = c[7, k] * fast + c[6, k] * slow
+            # A normalised lattice filter: two rotations, which turn white noise of unit variance into the same.
+            forward = c[3, k] * noise[t, 0, k] + c[2, k] * behind
+            hidden[0, k], hidden[1, k] = c[1, k] * forward + c[0, k] * fast, c[1, k] * fast - c[0, k] * forward
+            hidden[2, k] = c[4, k] * slow + c[5, k] * noise[t, 1, k]
+        for k in range(m):
+            value = centres[state, k]
+            for j in range(m):
+                value += roots[state, k, j] * z[j]
+            block[t, k] = value
+        clock[1] = (clock[1] + 1) % window
+        if clock[1] == 0:
+            following = 0
+            while following < len(cumulative) - 1 and cumulative[state, following] <= draws[t]:
+                following += 1
+            for part in range(3 if following != state else 0):
+                _turn(hidden[part], bases[state], bases[following], z)
+            clock[0] = state = following
+
+
+@summing_kernel
+def _turn(vector: Array, old: Array, new: Array, work: Array) -> None:
+    for k in range(len(vector)):
+        value = np.float32(0)
+        for j in range(len(vector)):
+            value += old[k, j] * vector[j]
+        work[k] = value
+    vector[:] = 0
+    for k in range(len(vector)):
+        for j in range(len(vector)):
+            vector[j] += new[k, j] * work[k]

@@ -1,0 +1,6 @@
+"""Files for other programs, made from saved results: trajectories, structures, graphs and tables."""
+
+from saddleway.export.data import frame_table, graphml, labels, save_labels
+from saddleway.export.structures import mode_movie, nmd, representatives, trajectory
+
+__all__ = ["frame_table", "graphml", "labels", "mode_movie", "nmd", "representatives", "save_labels", "trajectory"]

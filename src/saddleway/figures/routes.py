@@ -1,0 +1,162 @@
+"""Figures of a `pathways` result."""
+
+import numpy as np
+
+from saddleway.errors import require
+from saddleway.figures.chart import GREY, PALETTE, Arrow, Bars, Chart, Figure, Line, Mark, Points, broken, colour_of
+from saddleway.results import Pathways
+from saddleway.store import Array
+from saddleway.table import Table
+
+NO_EVENTS = "These frames have no time order, so there are no events."
+
+
+def _lanes(routes: Array) -> Array:
+    """A height for each cell of text like "0 2": route 0 runs along the middle, and others alternate around it."""
+    lanes = [[(-1) ** (int(route) + 1) * ((int(route) + 1) // 2) for route in own.split()] for own in routes]
+    return np.array([np.mean(own) if own else 0.0 for own in lanes])
+
+
+def _apart(columns: Array, heights: Array, gap: float) -> Array:
+    """Heights moved up where needed, so that markers in one column are at least `gap` apart."""
+    heights = heights.astype(float)
+    for column in np.unique(columns):
+        own = np.flatnonzero(columns == column)
+        own = own[np.argsort(heights[own], kind="stable")]
+        steps = gap * np.arange(len(own))
+        heights[own] = np.maximum.accumulate(heights[own] - steps) + steps
+    return heights
+
+
+@Figure
+def graph(result: Pathways, graph: str | None = None) -> Chart:
+    """The Mapper graph (Yao et al., Figure 3), with routes as wide as their share.
+
+    The paper's recipe has a `graph` for "folding" and one for "unfolding", laid out from dense to sparse.
+    """
+    nodes, marks = result.network.graph_nodes(graph), list[Mark]()
+    x, by_route = nodes["level"], "routes" in nodes.columns
+    y = _apart(x, _lanes(nodes["routes"]), 0.5) if by_route else -(np.arange(len(x)) - np.searchsorted(x, x))
+    places = np.zeros((len(result.network.nodes), 2))
+    places[nodes["node"]] = np.column_stack([x, y])
+    if by_route:
+        assert result.routes
+        for route in np.unique(result.routes["route"]).tolist():
+            own = result.routes.take(result.routes["route"] == route)
+            share, path = np.average(own["share"], weights=own["events"]), np.array(own["nodes"][0].split(), int)
+            marks.append(Line(list(places[path].T), f"route {route}", colour_of(route), 1.5 + 14 * share))
+        last = int(x.max())
+        ticks = {"x": ([0, last / 2, last], ["unfolded", "", "folded"])}
+    else:
+        edges = result.network.edges[np.isin(result.network.edges[:, 0], nodes["node"])]
+        marks.append(Line(broken(places[edges]), colour=GREY))
+        ticks = {"x": (np.unique(x).tolist(), [str(level + 1) for level in np.unique(x)])}
+    notes = [f"node {row['node']}: {row['share_of_level']:.0%} of its level, {row['frames']:,} frames" for row in nodes]
+    tags = nodes["node"] if by_route else [f"{100 * share:.0f}" for share in nodes["share_of_level"]]
+    marks.append(Points([x, y], colour="#333", size=21, hollow=True, tags=list(map(str, tags)), notes=notes, keys=nodes["node"].tolist()))
+    if by_route:
+        return Chart("Routes through the Mapper graph", ("Level of progress", None), marks, ticks)
+    title = f"Mapper graph of {nodes['graph'][0]}, with each node's % of its level"
+    return Chart(title, ("Level of density, highest first", None), marks, ticks)
+
+
+@Figure
+def shares(result: Pathways) -> Chart:
+    """Each route's share with its 95% interval, by direction; or by group, if the runs have groups."""
+    table = result.conditions or result.routes
+    require(table, NO_EVENTS)
+    assert table
+    series = [f"{row['group']}, {row['direction']}" if "group" in row else row["direction"] for row in table]
+    names, marks = list(dict.fromkeys(series)), []
+    for k, name in enumerate(names):
+        own, width = table.take(np.array(series) == name), 0.8 / len(names)
+        x = own["route"] + (k - (len(names) - 1) / 2) * width
+        marks.append(Bars(x, 100 * own["share"], name, colour_of(k + 4), width, (100 * own["low"], 100 * own["high"])))
+    routes = np.unique(table["route"]).tolist()
+    return Chart("Share of each route", ("Route", "Share of events (%)"), marks, {"x": (routes, list(map(str, routes)))})
+
+
+@Figure
+def free_energy(result: Pathways) -> Chart:
+    """The free-energy profile along the progress filter, with its 95% interval."""
+    require(result.profile, NO_EVENTS)
+    assert result.profile
+    own = result.profile.take(np.isfinite(result.profile["free_energy_kT"]))
+    high = np.where(np.isnan(own["high"]), 2 * own["free_energy_kT"] - own["low"], own["high"])
+    axis = "Share of native contacts" if result.native is not None and len(result.native) >= 4 else "Progress, from 0 to 1"
+    return Chart("Free energy", (axis, "Free energy (kT)"), [Line([own["progress"], own["free_energy_kT"]], band=(own["low"], high))])
+
+
+@Figure
+def timeline(result: Pathways, n_runs: int = 16) -> Chart:
+    """When events happen in the first `n_runs` runs that have any, coloured by route. Unfoldings are hollow."""
+    require(result.events, NO_EVENTS)
+    assert result.events
+    reading, runs = result.reading, np.unique(result.events["run"])[:n_runs]
+    events = result.events.take(np.flatnonzero(np.isin(result.events["run"], runs))[:3000])
+    runs = np.unique(events["run"])
+    spans = reading.times(np.column_stack([reading.runs.bounds[runs], reading.runs.bounds[runs + 1] - 1]))
+    lanes = np.repeat(np.arange(len(runs))[:, None], 2, axis=1)
+    marks: list[Mark] = [Line(broken(np.stack([spans, lanes], axis=2)), colour="#d5d8dd", width=1)]
+    for route in np.unique(events["route"]).tolist():
+        for direction in ("folding", "unfolding"):
+            own = events.take((events["route"] == route) & (events["direction"] == direction))
+            xy = [reading.times(own["row_stop"] - 1), np.searchsorted(runs, own["run"])]
+            label = (f"route {route}" if route >= 0 else "no route") * (direction == "folding")
+            marks.append(Points(xy, label, colour_of(route), hollow=direction == "unfolding"))
+    ticks = {"y": (list(range(len(runs))), list(map(str, runs)))}
+    return Chart("Foldings (filled) and unfoldings (hollow)", (f"Time ({reading.time_unit})", "Run"), marks, ticks)
+
+
+@Figure
+def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float = 0.02) -> Chart:
+    """The chance of each step out of an intermediate in one frame, if at least `smallest` (Yao et al., Figure 4)."""
+    found = [own for own in result.kinetics if graph in (None, own.states["graph"][0])]
+    require(found, NO_EVENTS if not result.kinetics else f"There is no graph {graph!r}.")
+    states, chances = found[0].states, found[0].probabilities
+    shown = np.flatnonzero((states["kind"] != "trap") & (states["visits"] > 0))
+    # States at about the same progress share a column.
+    progress = np.r_[-1, 2, states["progress"][2:]][shown]
+    order = np.argsort(progress)
+    x = np.cumsum(np.diff(progress[order], prepend=-1) > 0.06)[np.argsort(order)]
+    y = _apart(x, np.where(shown < 2, 0, _lanes(states["routes"][shown]) + 0.4 * (x % 2) + 0.3), 0.7)
+    arrows = []
+    for a, b in np.argwhere((chances[np.ix_(shown, shown)] >= smallest) & (shown >= 2)[:, None] & ~np.eye(len(shown), dtype=bool)):
+        chance = chances[shown[a], shown[b]]
+        labelled = len(shown) <= 8 or chance >= 0.6 * np.delete(chances[shown[a]], shown[a]).max()
+        arrows.append(Arrow((x[a], y[a]), (x[b], y[b]), f"{chance:.2f}" * int(labelled), 0.8 + 3 * chance))
+    kinds = {"end": "#333", "passing": PALETTE[0], "resting": PALETTE[1]}
+    notes = [f"{row['state']}: {row['description']}" for row in states.take(shown)]
+    marks = [
+        Points([x[own], y[own]], kind * (kind != "end"), colour, 26, hollow=True, tags=states["state"][shown[own]].tolist(), notes=[notes[k] for k in own])
+        for kind, colour in kinds.items()
+        if len(own := np.flatnonzero(states["kind"][shown] == kind))
+    ]
+    step = f"{result.reading.time_step:g} {result.reading.time_unit}".replace("1 frames", "one frame")
+    return Chart(f"Chance of each step in {step}", (None, None), [*arrows, *marks])
+
+
+@Figure
+def kmeans_sweep(table: Table) -> Chart:
+    """The table from `saddleway.kmeans_sweep` (Yao et al., Figure 5)."""
+    line = Line([table["k"], table["median"]], "median, and 10% to 90%", band=(table["low"], table["high"]))
+    return Chart("k-means clusters that look like the node", ("k", "Number of clusters"), [line])
+
+
+@Figure
+def kmeans_split(table: Table) -> Chart:
+    """The table from `saddleway.kmeans_split` (Yao et al., Figure 6)."""
+    x = np.arange(len(table))
+    marks = [
+        Bars(x - 0.2, 100 * table["share_of_node"], "of the node in the cluster", PALETTE[0], 0.4),
+        Bars(x + 0.2, 100 * table["share_of_cluster"], "of the cluster in the node", PALETTE[1], 0.4),
+    ]
+    ticks = {"x": (x.tolist(), list(map(str, table["cluster"])))}
+    return Chart("How k-means scatters the node", ("k-means cluster", "Share of frames (%)"), marks, ticks)
+
+
+@Figure
+def embedding(table: Table) -> Chart:
+    """The table from `saddleway.embed`."""
+    colour = {"colour": table["progress"], "scale": "Progress"} if "progress" in table.columns else {}
+    return Chart("Nonlinear embedding", ("First coordinate", "Second coordinate"), [Points([table["x"], table["y"]], **colour)])

@@ -1,0 +1,76 @@
+"""A methods paragraph, ready to paste."""
+
+from saddleway.results import Landscape, Pathways
+from saddleway.table import counted
+from saddleway.version import __version__
+
+MDANALYSIS = "MDAnalysis: Michaud-Agrawal et al., J. Comput. Chem. 32, 2319 (2011)."
+CITATIONS = {
+    Pathways: [
+        "Yao et al., Topological methods for exploring low-density states in biomolecular folding pathways, "
+        "J. Chem. Phys. 130, 144115 (2009).",
+        MDANALYSIS,
+    ],
+    Landscape: [
+        "Savol et al., QAARM: quasi-anharmonic autoregressive model reveals molecular recognition pathways in "
+        "ubiquitin, Bioinformatics 27, i52 (2011).",
+        "JADE: Cardoso, High-order contrasts for independent component analysis, Neural Comput. 11, 157 (1999).",
+        MDANALYSIS,
+    ],
+}
+
+
+def methods(result: Landscape | Pathways) -> str:
+    """What was done, with the settings and the version."""
+    reading, settings = result.reading, result.settings
+    spacing = f", {reading.dt:g} ps apart" if reading.dt else ""
+    selection = f" (selection: {settings['select']})" if "select" in settings else ""
+    opening = (
+        f"{counted(reading.n_frames, 'frame')} from {counted(len(reading.runs), 'run')}{spacing}{selection} were "
+        f"analysed with Saddleway {__version__}, using its {settings['recipe']} recipe and seed {settings['seed']}."
+    )
+    return " ".join([opening, *(_pathways(result) if isinstance(result, Pathways) else _landscape(result))])
+
+
+def _pathways(result: Pathways) -> list[str]:
+    settings, sentences = result.settings, []
+    if result.frames.cutoff:
+        sentences.append(f"Residues not adjacent in sequence were in contact if any of their analysed heavy atoms were within {result.frames.cutoff:g} Å.")
+    if result.end_states:
+        sentences.append(f"End states: {result.end_states}")
+    cover = f"{settings['levels']} levels with {settings['overlap']:.0%} overlap"
+    if result.stability:
+        sentences.append(
+            f"Crossings between them were analysed by Mapper (Yao et al. 2009) with progress as the filter and {cover}. "
+            "Routes are clusters of the events' itineraries through the levels, separated by a significant valley in "
+            "density or by the contact that forms first. Intermediates were assigned by a hidden Markov model."
+        )
+    else:
+        sentences.append(f"Mapper (Yao et al. 2009) was run with a conditional density filter, {cover}, and single linkage.")
+    if result.events:
+        sentences.append("Intervals are 95% Wilson (shares) and Poisson (rates) intervals, widened by resampling whole runs.")
+    return sentences + ["Frames were weighted to undo the sampling bias."] * settings["weighted"]
+
+
+def _landscape(result: Landscape) -> list[str]:
+    space, paper = result.space, result.settings["recipe"] == "paper"
+    source = "coordinates superposed on their mean" if space.is_cartesian else "features" if space.torsions is None else "backbone dihedrals"
+    sentences = [
+        f"{counted(len(result.modes), 'quasi-anharmonic mode')} (Savol et al. 2011) of the {source}, covering "
+        f"{result.variance_covered:.0%} of the variance, were found by whitening and JADE (Cardoso 1999).",
+        f"{len(result.landmarks):,} evenly spaced frames were clustered by Markov diffusion on their six-nearest-"
+        f"neighbour graph, and level {result.level} of the hierarchy, with {counted(len(result.substates), 'substate')}, "
+        f"was used; other frames joined the nearest {'centre' if paper else 'of those'}.",
+    ]
+    if result.dynamics:
+        lag = result.dynamics.generator.window * result.reading.time_step
+        sentences.append(
+            f"Kinetics and synthetic runs use a reversible Markov chain between substates at a lag of {lag:g} "
+            f"{result.reading.time_unit}, with a stationary autoregression within each."
+        )
+    if result.binding:
+        sentences.append(
+            f"{result.binding.description} Cα pairs with the partner within {result.settings['binding_cutoff']:g} Å "
+            f"were contacts, or clashes if within {result.settings['clash']:g} Å."
+        )
+    return sentences

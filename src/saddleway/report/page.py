@@ -1,0 +1,133 @@
+"""Assemble the report: its words, tables and plots, with the scripts inlined."""
+
+import json
+from dataclasses import dataclass, field
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from saddleway.atomic import PathLike, new_file
+from saddleway.figures import landscapes, molecules
+from saddleway.figures.catalogue import charts, colourings
+from saddleway.report.methods import CITATIONS, methods
+from saddleway.report.plots import numbers, plot
+from saddleway.results import Landscape, Pathways
+from saddleway.table import Table, readable
+
+SHOWN_ROWS = 40
+ANIMATED_MODES = 10
+HIDDEN_COLUMNS = {"row", "nodes", "real", "unit", "reference"}
+UNITS = {"rmsf": "Å", "energy": "kJ/mol", "held_out_score": "nats", "score_error": "nats"}
+
+
+@dataclass
+class Section:
+    title: str
+    note: str = ""
+    widget: str = ""
+    """An interactive part of the template."""
+    plots: list[str] = field(default_factory=list)
+    tables: list[dict[str, Any]] = field(default_factory=list)
+
+
+def write_report(result: Landscape | Pathways, path: PathLike, *, force: bool = False) -> None:
+    """Write the report of a result. Its size does not grow with the number of frames."""
+    plots = {name: plot(chart) for name, chart in charts(result).items()}
+    sections, extra = (_pathways if isinstance(result, Pathways) else _landscape)(result, plots)  # type: ignore[operator]
+    assets, plotly = files("saddleway.report"), find_spec("plotly")  # importing Plotly itself would take long
+    assert plotly and plotly.origin
+    template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string((assets / "report.html").read_text("utf-8"))
+    page = template.render(
+        name=type(result).__name__,
+        result=result,
+        sections=[section for section in sections if section.widget or section.plots or section.tables],
+        extra=extra,
+        methods=methods(result),
+        citations=CITATIONS[type(result)],
+        data=json.dumps({"plots": plots, **extra}, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+        style=(assets / "report.css").read_text("utf-8"),
+        script=(assets / "report.js").read_text("utf-8"),
+        plotly=Path(plotly.origin).with_name("package_data").joinpath("plotly.min.js").read_text("utf-8"),
+    )
+    with new_file(path, force=force) as draft:
+        draft.write_text(page, "utf-8")
+
+
+def _tables(result: Landscape | Pathways, **captions: str) -> list[dict[str, Any]]:
+    """Those of the named tables that the result has, cut to a readable length and with units in their headers."""
+    time = result.reading.time_unit
+    units = UNITS | dict.fromkeys(("lifetime", "crossing_time", "first_passage"), time) | {"rate": f"per {time.removesuffix('s') if time == 'frames' else time}"}
+    if isinstance(result, Landscape) and result.space.is_cartesian:
+        units["amplitude"] = "Å"
+    shown = []
+    for name, table in result.tables().items():
+        if name in captions:
+            kept = [key for key in table.columns if key not in HIDDEN_COLUMNS and not (key == "graph" and len(set(table[key])) == 1)]
+            headers = [key.replace("_", " ") + (f" ({units[key]})" if key in units else "") for key in kept]
+            more = f" The first {SHOWN_ROWS} of {len(table):,} rows; all are in {name}.csv." * (len(table) > SHOWN_ROWS)
+            rows = Table({key: table[key][:SHOWN_ROWS] for key in kept}).cells()
+            shown.append({"caption": captions[name] + more, "headers": headers, "rows": rows})
+    return shown
+
+
+def _named(plots: dict[str, Any], *prefixes: str) -> list[str]:
+    return [name for prefix in prefixes for name in plots if name.startswith(prefix)]
+
+
+def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], dict[str, Any]]:
+    nodes, panels = result.network.nodes, []
+    # The more nodes there are, the coarser each one's map and structure, so that the file stays small.
+    cells, atoms = int(np.clip(np.sqrt(4e5 / len(nodes)), 10, 100)), int(np.clip(20_000 / len(nodes), 20, 600))
+    for row in nodes:
+        run, frame = result.reading.run_frames(row.pop("row"))
+        facts = {key.replace("_", " "): readable(value) for key, value in row.items() if key not in ("node", "graph")}
+        panel = {"facts": facts | {"typical frame": f"run {run}, frame {frame}"}, "map": plot(molecules.contact_map.chart(result, row["node"], cells))}
+        if result.structures is not None:
+            panel["structure"] = plot(molecules.structure.chart(result, row["node"], atoms))
+        panels.append(panel)
+    sections = [
+        Section("The graph", "Click a node to see its contacts, statistics and structure.", "graph"),
+        Section("Routes", "", "", _named(plots, "shares", "free_energy", "node_maps"), _tables(result, routes="Shares, with 95% intervals from low to high.", conditions="Shares in each group, and shifts from the first.")),
+        Section(
+            "Intermediates and traps",
+            "Runs stay in a resting state for longer than they take to relax in it, and only pass through the others. "
+            "A trap leads nowhere. The committor is the chance of reaching F before U.",
+            "",
+            _named(plots, "kinetic_diagram"),
+            _tables(result, states="Every state."),
+        ),
+        Section("Events and rates", "", "", _named(plots, "timeline"), _tables(result, rates="Rates, with 95% intervals from low to high.")),
+        Section("How well it holds", "", "", [], _tables(result, stability="The analysis again with other levels; agreement is the share of events that keep their route.")),
+    ]
+    return sections, {"nodes": panels, "graphs": _named(plots, "graph")}
+
+
+def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section], dict[str, Any]]:
+    del plots["projection_substate"]
+    levels = {level: size for level, size in enumerate(result.hierarchy.sizes) if size <= 1000 or level == result.level}
+    levels = dict(sorted(sorted(levels.items(), key=lambda item: abs(item[0] - result.level))[:10]))
+    plots |= {f"projection_level{level}": plot(landscapes.projection.chart(result, level=level)) for level in levels}
+    extra: dict[str, Any] = {"colourings": colourings(result), "levels": levels, "level": result.level}
+    molecule, space = result.reading.molecule, result.space
+    if molecule and space.mean_structure is not None and space.motions is not None:
+        plots["mean"], atoms = plot(molecules.structure_chart(molecule, space.mean_structure, "")), molecules.trace(molecule)
+        moves = np.where(atoms[:, None, None] < 0, np.nan, space.motions.reshape(molecule.n_atoms, 3, -1)[atoms])
+        extra["modes"] = [{"status": row["status"], "xyz": numbers(moves[:, :, k].T, 3)} for k, row in enumerate(result.modes.take(slice(ANIMATED_MODES)))]
+    sections = [
+        Section("The landscape", "Frames in the three largest modes, in standard deviations. Drag to turn.", "projection"),
+        Section("Binding", "", "", [], _tables(result, binding="Substates by mean contacts, counting none for frames that clash.", best_conformers="The best conformers; run −1 is synthetic.")),
+        Section(
+            "Modes",
+            "A mode is reproducible if fits on two halves of the data agree on it with a cosine of 0.9.",
+            "modes" * ("modes" in extra),
+            _named(plots, "mode_kurtosis", "kurtosis_over_time", "rmsf", "residue_kurtosis"),
+            _tables(result, modes="Every mode."),
+        ),
+        Section("Substates", "", "", _named(plots, "transition_network", "connectivity", "level_scores", "energy_coherence"), _tables(result, substates="Populations, with 95% intervals from low to high, and a representative frame.")),
+        Section("Synthetic against real", "", "", _named(plots, "synthetic", "memberships", "ar_matrices", "decay_times")),
+    ]
+    return sections, extra

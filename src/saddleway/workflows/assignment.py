@@ -1,0 +1,102 @@
+"""Place new frames on a saved graph or landscape, and flag those unlike any seen."""
+
+import logging
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from saddleway import io
+from saddleway.errors import require
+from saddleway.features import ContactMaps
+from saddleway.metrics import distinct, nearest, pack
+from saddleway.results import Landscape, Pathways, Space
+from saddleway.runs import spaced
+from saddleway.store import Array
+from saddleway.table import Table
+from saddleway.workflows.options import Options, applied
+from saddleway.workflows.substate_models import label_frames
+
+REFERENCES = 20_000
+
+
+def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) -> Table:
+    """One row for each new frame: where it falls, its distance to the nearest frame seen, and whether it is `novel`.
+
+    On a landscape a frame gets a substate and mode coordinates; on a graph, a node and a state. It is novel if it is
+    further from everything seen than 99.9% of the original frames are from the other stretches of their own data.
+
+    Parameters
+    ----------
+    runs
+        As for `pathways` or `landscape`, of the same molecule. They may hold more atoms than were analysed.
+    **options
+        `topology`, `select`, `start`, `stop`, `step`, `dt`, `threads`, `scheduler`, `device`.
+    """
+    space = result.space if isinstance(result, Landscape) else result.frames.space
+    with applied(options) as reading_options:
+        old = result.reading
+        dataset = io.open_runs(runs, "all", old.molecule if old.kind == "coordinates" else None, **reading_options)
+        reading = dataset.reading
+        for line in (*reading.lines, *reading.warnings):
+            logging.getLogger("saddleway").info(line)
+        require(reading.kind == old.kind, f"The result was made from {old.kind}, and these runs hold {reading.kind}.")
+        if old.kind != "coordinates":
+            width = len(space.modes.mean) if space else result.frames.n_columns  # type: ignore[union-attr]
+            require(dataset.shape == (width,), f"The result has {width} {old.kind}, and these runs {dataset.shape[0]}.")
+        table = reading.origins(np.arange(reading.n_frames))
+        if isinstance(result, Landscape):
+            projected = dataset.collect(partial(_project, result.space), "Projecting")
+            return Table(table | place_on_landscape(result, projected[:, :-1], projected[:, -1]))
+        molecule, cutoff = old.molecule, result.frames.cutoff
+        reduce: Any = space.project if space else pack if old.kind == "contacts" else np.asarray
+        if molecule and cutoff:
+            reduce = ContactMaps(molecule.residue_of, molecule.sequence, cutoff)
+        return Table(table | _place_on_graph(result, dataset.collect(reduce, "Reading")))
+
+
+def _project(space: Space, values: Array) -> Array:
+    return np.column_stack(space.place(values))
+
+
+def place_on_landscape(result: Landscape, w: Array, residuals: Array) -> dict[str, Array]:
+    """Columns for frames with mode coordinates `w` that lie `residuals` away from the space of the modes."""
+    points = result.coordinates[result.landmarks]
+    closest, distances = (values[:, 0] for values in nearest(w, points))
+    novel = (distances > novelty_limit(points)) | (residuals > result.space.largest_residual)
+    columns = {"substate": label_frames(result, w, result.level, closest), "distance": distances, "novel": novel}
+    return columns | {f"w{mode + 1}": values for mode, values in enumerate(w.T)}
+
+
+def novelty_limit(points: Array) -> float:
+    """How far points, in order of time, can be from those of other time blocks."""
+    odd = np.arange(len(points)) * min(40, len(points)) // len(points) % 2 == 1
+    if odd.all() or not odd.any():
+        return 0.0
+    tested = points[odd][spaced(odd.sum(), 5000)]
+    return float(np.quantile(nearest(tested, points[~odd])[1], 0.999, method="higher"))
+
+
+def _place_on_graph(result: Pathways, points: Array) -> dict[str, Array]:
+    network, seen = result.network, result.frames.points
+    # Crossings are rare, so the frames in nodes are sampled apart from the rest.
+    in_nodes = np.concatenate([own[spaced(len(own), REFERENCES // len(network.nodes) + 1)] for own in network.extents.split(network.rows)])
+    rows = np.union1d(in_nodes, spaced(len(seen), REFERENCES))
+    first, kind = distinct(points)
+    known, known_kind = distinct(seen[rows])
+    closest, distances = (values[:, 0] for values in nearest(points[first], seen[rows[known]]))
+    columns = {}
+    for kinetics in result.kinetics:
+        # Identical maps may have been in different states; the commonest wins.
+        votes = np.zeros((len(known), len(kinetics.states)))
+        np.add.at(votes, (known_kind, kinetics.labels[rows]), 1 / (1 + 50 * np.isin(rows, in_nodes)))
+        graph = kinetics.states["graph"][0]
+        columns["state" if graph == "both" else f"{graph}_state"] = kinetics.states["state"][votes.argmax(axis=1)][closest]
+    for graph in network.graph_names:
+        nodes = np.flatnonzero(network.nodes["graph"] == graph)
+        means, new = network.means[nodes], result.frames.replace(points=points)
+        values = np.concatenate([new.values(part) @ means.T for part in np.array_split(first, len(first) // 4096 + 1)])
+        best = nodes[np.argmax(2 * values - np.square(means).sum(axis=1), axis=1)]
+        columns["node" if len(nodes) == len(network.nodes) else f"{graph}_node"] = best
+    columns |= {"distance": distances, "novel": distances > novelty_limit(seen[rows])}
+    return {name: values[kind] for name, values in columns.items()}

@@ -1,0 +1,189 @@
+"""Which conformers could bind a partner? (Savol et al., section 7.3)"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from saddleway import io
+from saddleway.dynamics.geometry import fixed_directions
+from saddleway.errors import require
+from saddleway.features import count_contacts, superpose
+from saddleway.metrics import nearest
+from saddleway.parallel import using
+from saddleway.results import Binding, Landscape
+from saddleway.store import Array
+from saddleway.table import Table, counted, listed
+from saddleway.workflows.assignment import place_on_landscape
+from saddleway.workflows.substate_models import label_frames
+from saddleway.workflows.synthesis import synthesize
+
+SYNTHETIC_RUNS = 50
+
+
+@dataclass(frozen=True)
+class _Dock:
+    """Superposes conformers on the bound chain, and counts their anchors' contacts with the partner's."""
+
+    fitted: Array
+    bound: Array
+    anchors: Array
+    partner: Array
+    cutoff: float
+    clash: float
+
+    def pose(self, xyz: Array) -> Array:
+        return superpose(xyz, self.bound, self.fitted)
+
+    def __call__(self, xyz: Array) -> Array:
+        return np.column_stack(count_contacts(self.pose(xyz)[:, self.anchors], self.partner, self.cutoff, self.clash))
+
+
+def binding(
+    landscape: Landscape,
+    complex: Any,
+    *,
+    chain: str | None = None,
+    partner: Sequence[str] | None = None,
+    cutoff: float = 7.3,
+    clash: float = 3.5,
+    synthetic: int = 25_000,
+    best: int = 10,
+    seed: int = 0,
+    inputs: Any = None,
+    threads: int | None = None,
+) -> Landscape:
+    """The landscape with `binding` filled in: how each conformer would sit in a complex.
+
+    Every real frame, and some synthetic ones, is superposed on the matching chain by its Cα atoms. Pairs of Cα atoms
+    with the partner that are nearer than `clash` Å are clashes; those from there up to `cutoff` are contacts. A
+    conformer that clashes scores nothing, so that overlap is not taken for binding.
+
+    Parameters
+    ----------
+    complex
+        A structure that holds the molecule, perhaps with residues missing, and its partner.
+    chain, partner
+        The molecule's chain and the partner's chains. By default, the best match by sequence and all others.
+    synthetic
+        How many synthetic conformers to add.
+    best
+        How many of the best conformers to keep.
+    inputs
+        The folder that the runs' files have moved to or, if they were not files, the runs themselves.
+    """
+    ours = _molecule_of(landscape)
+    require(0 <= clash < cutoff and cutoff >= 2, f"--cutoff ({cutoff} Å) must exceed --clash ({clash} Å); both are in Å.")
+    require(best >= 1 and synthetic >= 0, f"--best must be at least 1 and --synthetic at least 0, not {best} and {synthetic}.")
+    theirs, models = io.read_structure(complex, "anchors")
+    own = _own_residues(ours, theirs, chain)
+    others = np.setdiff1d(np.arange(theirs.n_residues), own)
+    others = others if partner is None else others[np.isin(theirs.chains[others], list(partner))]
+    require(len(others), f"The complex has no partner: its chains are {listed(list(dict.fromkeys(theirs.chains)))}.")
+    mine, matched = ours.match(theirs, own)[:2]
+    anchors = models[0, theirs.anchors]
+    dock = _Dock(ours.anchors[mine], anchors[matched], ours.anchors, anchors[others], cutoff, clash)
+
+    n, space = landscape.reading.n_frames, landscape.space
+    with using(threads=threads):
+        dataset = io.reopen(landscape.reading, np.arange(n), inputs, analysed=True)
+        counts, labels, made = dataset.collect(dock, "Docking"), landscape.labels, landscape.coordinates[:0]
+        if synthetic and landscape.dynamics and space.is_cartesian:
+            length = -(-synthetic // SYNTHETIC_RUNS)
+            made = np.concatenate(synthesize(landscape, length, runs=SYNTHETIC_RUNS, seed=seed).modes())[:synthetic]
+            closest = nearest(made, landscape.coordinates[landscape.landmarks])[0][:, 0]
+            labels = np.r_[labels, label_frames(landscape, made, landscape.level, closest)]
+            counts = np.vstack([counts, *(dock(space.structures(part)) for part in np.array_split(made, len(made) // 4096 + 1))])
+        contacts, clashes = counts.T
+        top = np.lexsort((-contacts, clashes))[:best]
+        xyz = [dataset.take(np.array([row])) if row < n else space.structures(made[[row - n]]) for row in top]
+    real = np.arange(len(labels)) < n
+    conformers = Table({"real": real, "substate": labels, "contacts": contacts, "clashes": clashes})
+    run, frame = (np.where(top < n, values, -1) for values in landscape.reading.run_frames(np.minimum(top, n - 1)))
+    chains = ["+".join(dict.fromkeys(theirs.chains[residues].tolist())) for residues in (own, others)]
+    found = Binding(
+        f"{counted(len(mine), 'residue')} match chain {chains[0]} of {_name(complex, 'the complex')}, whose partner is {chains[1]}.",
+        conformers,
+        made,
+        _ranking(conformers, len(landscape.substates)),
+        Table({**conformers.take(top).columns, "run": run, "frame": frame}),
+        dock.pose(np.concatenate(xyz)),
+        int(count_contacts(anchors[None, own], dock.partner, cutoff, clash)[0][0]),
+    )
+    return landscape.replace(binding=found, settings={**landscape.settings, "binding_cutoff": cutoff, "clash": clash})
+
+
+def project(landscape: Landscape, *structures: Any) -> Landscape:
+    """The landscape with `projected` filled in: every model of some experimental structures, in its modes.
+
+    Where residues are missing, the coordinates are the likeliest ones given the atoms that are there.
+    """
+    ours, space, rows = _molecule_of(landscape), landscape.space, []
+    for number, structure in enumerate(structures):
+        theirs, models = io.read_structure(structure, "all")
+        mine, atoms = ours.match_atoms(theirs, _own_residues(ours, theirs, None))
+        if len(mine) == ours.n_atoms:
+            w, residuals = space.place(models[:, atoms])
+        else:
+            require(space.is_cartesian and len(mine) >= 3, f"{_name(structure, 'A structure')} lacks atoms that the modes need.")
+            assert space.mean_structure is not None and space.motions is not None
+            mean, vectors = space.mean_structure[mine], space.motions.reshape(ours.n_atoms, 3, -1)[mine].reshape(3 * len(mine), -1)
+            # What the modes leave unexplained is the noise; rigid motions are fitted along with them.
+            noise = np.square(space.modes.amplitudes).sum() * (1 / landscape.variance_covered - 1) / ours.n_atoms / 3
+            rigid = fixed_directions(vectors[:, :0], mean)
+            vectors = vectors - rigid @ (rigid.T @ vectors)
+            offsets = (superpose(models[:, atoms], mean) - mean).reshape(len(models), -1)
+            w = np.linalg.solve(vectors.T @ vectors + (noise + 1e-6) * np.eye(vectors.shape[1]), vectors.T @ offsets.T).T
+            residuals = np.linalg.norm(offsets - w @ vectors.T, axis=1)
+        names = {"structure": [_name(structure, f"structure {number}")] * len(w), "model": np.arange(len(w)) + 1}
+        rows += Table(names | place_on_landscape(landscape, w.astype(np.float32), residuals))
+    return landscape.replace(projected=Table.of_rows([*(landscape.projected or ()), *rows]))
+
+
+def _molecule_of(landscape: Landscape) -> io.Molecule:
+    require(isinstance(landscape, Landscape), "This needs the result of landscape, not of pathways.")
+    molecule = landscape.reading.molecule
+    require(molecule and molecule.names.any(), "Matching by sequence needs runs with a topology, not bare arrays.")
+    assert molecule
+    return molecule
+
+
+def _name(structure: Any, otherwise: str) -> str:
+    return Path(structure).name if isinstance(structure, str | Path) else otherwise
+
+
+def _own_residues(ours: io.Molecule, theirs: io.Molecule, chain: str | None) -> Array:
+    """The residues of the chains of `theirs` that are our molecule: the best match for each chain that we have."""
+    chains = theirs.chain_residues()
+    chains = chains if chain is None else [own for own in chains if theirs.chains[own[0]] in chain.split(",")]
+    require(chains, f"The structure has no chain {chain}, only {listed(list(dict.fromkeys(theirs.chains)))}.")
+    chosen: list[int] = []
+    for _ in ours.chain_residues()[: len(chains)]:
+        options = [sorted([*chosen, k]) for k in range(len(chains)) if k not in chosen]
+        chosen = max(options, key=lambda option: ours.match(theirs, np.concatenate([chains[k] for k in option]))[2])
+    own = np.concatenate([chains[k] for k in chosen])
+    same = ours.match(theirs, own)[2]
+    require(
+        same >= max(3, 0.5 * min(ours.n_residues, len(own))),
+        f"No chain of the structure is the simulated molecule: the best, {theirs.chains[own[0]]}, shares {same} of "
+        f"its {ours.n_residues} residues.",
+    )
+    return own
+
+
+def _ranking(conformers: Table, n: int) -> Table:
+    labels, contacts, free = conformers["substate"], conformers["contacts"], conformers["clashes"] == 0
+    sizes = np.maximum(np.bincount(labels, minlength=n), 1)
+    score, most = np.bincount(labels, contacts * free, n) / sizes, np.zeros(n, int)
+    np.maximum.at(most, labels, contacts * free)
+    table = {
+        "substate": np.arange(n),
+        "score": score,
+        "mean_contacts": np.bincount(labels, contacts, n) / sizes,
+        "most_contacts": most,
+        "share_clashing": np.bincount(labels, ~free, n) / sizes,
+        "conformers": sizes,
+    }
+    return Table(table).take(np.argsort(-score, kind="stable"))

@@ -1,0 +1,144 @@
+"""From opened runs to modes, in two streamed passes, with the evidence for each mode and residue."""
+
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from saddleway import io
+from saddleway.dynamics.geometry import Bonds
+from saddleway.errors import require
+from saddleway.features import backbone_torsions, mean_structure, superpose
+from saddleway.metrics import excess_kurtosis
+from saddleway.modes import Modes, Moments, trust
+from saddleway.modes.qaa import anharmonic, times
+from saddleway.results.space import Space, flat_features
+from saddleway.runs import spaced
+from saddleway.store import Array
+from saddleway.table import Table, counted
+
+PAPERS_SAMPLE = 10_000
+JADE_SAMPLE = 200_000
+
+
+@dataclass(frozen=True)
+class FittedModes:
+    space: Space
+    coordinates: Array
+    table: Table
+    variance_covered: float
+    residues: Table | None
+    rmsd: Array | None
+    warnings: list[str]
+
+
+def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool, seed: int) -> FittedModes:
+    """The paper fits on 10,000 frames. Otherwise the covariance takes every frame, and JADE 200,000."""
+    reading, molecule, n = dataset.reading, dataset.reading.molecule, dataset.reading.n_frames
+    require(n > 2, f"Modes need at least three different frames, and there {'is one' if n == 1 else 'are two'}.")
+    sample = dataset.take(spaced(n, int(np.clip(8e6 / np.prod(dataset.shape), 500, PAPERS_SAMPLE))))
+    reference, torsions, freedom = None, None, None
+    if molecule:
+        require(molecule.n_atoms >= 3, f"Superposition needs three atoms, and {molecule.n_atoms} are selected.")
+        reference, freedom = mean_structure(sample), 3 * molecule.n_atoms - 6
+    if dihedrals:
+        require(molecule, "Dihedrals need coordinates, and these runs are bare features.")
+        assert molecule
+        torsions, freedom = backbone_torsions(molecule.atom_names, molecule.residue_of, molecule.sequence)[0], None
+        require(len(torsions), "The selected atoms hold no complete backbone dihedral.")
+    featurise = partial(flat_features, reference, torsions)
+    plan = Moments.plan(featurise(sample), n_modes)
+    moments = reduce(add, dataset.map(partial(_moments, featurise, plan), "Covariance", spaced(n, PAPERS_SAMPLE) if paper else None))
+    principal = Modes.principal(moments, n_modes, freedom)
+
+    y, deviations, done = np.empty((n, principal.n_modes), np.float32), np.empty(n, np.float32), 0
+    for block, squares in dataset.map(partial(_project, featurise, principal), "Projecting"):
+        y[done : done + len(block)], deviations[done : done + len(block)] = block, squares
+        done += len(block)
+    pca_kurtosis = excess_kurtosis(y)
+    modes, matrix = anharmonic(principal, y, PAPERS_SAMPLE if paper else JADE_SAMPLE)
+    w = times(y, matrix, out=y)
+
+    kurtosis, cosines = excess_kurtosis(w), trust.reproducibility(w, reading.runs, seed)
+    gaussian = trust.is_gaussian(kurtosis, w, reading.runs, reading.ordered)
+    table = {
+        "mode": np.arange(modes.n_modes) + 1,
+        "amplitude": modes.amplitudes,
+        "variance_share": modes.amplitudes**2 / moments.variance.sum(),
+        "kurtosis": kurtosis,
+        "pca_kurtosis": pca_kurtosis,
+        "reproducibility": cosines,
+        "status": np.where(gaussian, "Gaussian", np.where(cosines >= trust.SAME_MODE, "reproducible", "not reproduced")),
+    }
+    covered, warnings = min(float(np.sum(table["variance_share"])), 1.0), []
+    if modes.n_modes < n_modes:
+        warnings.append(f"{counted(n, 'frame')} of {len(modes.mean)} coordinates support {counted(modes.n_modes, 'mode')}, not {n_modes}.")
+    if n < 20 * modes.n_modes:
+        warnings.append(f"{counted(n, 'frame')} are too few to tell anharmonic modes from noise in {modes.n_modes} dimensions.")
+    if not modes.converged:
+        warnings.append("JADE's sweeps had not settled, as is usual among modes that are Gaussian or not reproduced.")
+    space = Space(modes, reference, torsions)
+    space = space.replace(largest_residual=float(1.5 * space.place(sample)[1].max() + 1e-3 * modes.amplitudes[0]))
+    if molecule is None or reference is None:
+        return FittedModes(space, w, Table(table), covered, None, None, warnings)
+
+    fitted = superpose(sample, reference)
+    bonds = Bonds.measure(fitted[spaced(len(fitted), 2000)], molecule.neighbours())
+    if torsions is None:
+        mean, motions, variances = modes.mean.reshape(-1, 3), modes.vectors, moments.variance
+        rmsd = np.sqrt(deviations / molecule.n_atoms)
+    else:
+        mean, variances, rmsd = fitted.mean(axis=0, dtype=float), fitted.var(axis=0, dtype=float).ravel(), None
+        motions = np.linalg.lstsq(modes.transform(featurise(sample)), (fitted - mean).reshape(len(fitted), -1))[0].T
+    residues = _residue_table(molecule, variances.reshape(-1, 3).sum(axis=1), fitted - mean.astype(np.float32))
+    warnings += _floppy_ends(molecule, residues) if torsions is None else []
+    return FittedModes(space.replace(mean_structure=mean, motions=motions, bonds=bonds), w, Table(table), covered, residues, rmsd, warnings)
+
+
+def _moments(featurise: partial[Array], plan: tuple[Array, Array | None], values: Array) -> Moments:
+    return Moments.of(*plan, featurise(values))
+
+
+def _project(featurise: partial[Array], modes: Modes, values: Array) -> tuple[Array, Array]:
+    """A block's coordinates in `modes`, and its squared distances from their mean."""
+    centred = featurise(values) - modes.mean.astype(np.float32)
+    return centred @ modes.unmixing.T.astype(np.float32), np.einsum("ij,ij->i", centred, centred)
+
+
+def _residue_table(molecule: io.Molecule, variances: Array, displacements: Array) -> Table:
+    """RMSF, and kurtosis along each atom's main direction of motion, which does not depend on the axes."""
+    by_atom = displacements.transpose(1, 0, 2)
+    directions = np.linalg.eigh(by_atom.mT @ by_atom)[1][:, :, -1:]
+    kurtosis = excess_kurtosis((by_atom @ directions)[:, :, 0].T)
+    sizes, totals = np.bincount(molecule.residue_of), np.bincount(molecule.residue_of, variances)
+    return Table(
+        {
+            "residue": molecule.labels,
+            "rmsf": np.sqrt(totals / sizes),
+            "kurtosis": np.bincount(molecule.residue_of, kurtosis) / sizes,
+            "variance_share": totals / totals.sum(),
+        }
+    )
+
+
+def _floppy_ends(molecule: io.Molecule, residues: Table) -> list[str]:
+    """Say so if a few residues at the ends of chains hold much of the variance, and how to leave them out."""
+    loose, floppy = residues["rmsf"] > 2 * np.median(residues["rmsf"]), np.zeros(len(residues), bool)
+    chains = molecule.chain_residues()
+    for chain in chains:
+        for inward in (chain, chain[::-1]):
+            floppy[inward[np.minimum.accumulate(loose[inward])]] = True
+    share = residues["variance_share"][floppy].sum()
+    if share < 0.35:
+        return []
+    kept = []
+    for chain in filter(len, (chain[~floppy[chain]] for chain in chains)):
+        first, last = (f"{molecule.numbers[k]}{molecule.insertions[k]}" for k in chain[[0, -1]])
+        named = len(set(molecule.chains.tolist())) > 1
+        kept.append(f"(chainID {molecule.chains[chain[0]]} and resid {first}:{last})" if named else f"resid {first}:{last}")
+    labels = np.array(molecule.labels)[floppy]
+    return [
+        f"Floppy ends dominate: {counted(len(labels), 'residue')} ({', '.join(labels[:8])}{', …' * (len(labels) > 8)}) "
+        f"hold {share:.0%} of the variance. To study the rest, use --select \"{' or '.join(kept)}\"."
+    ]

@@ -1,0 +1,165 @@
+"""What else would it do? New runs from a landscape's model (Savol et al., section 7.2)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from saddleway import io
+from saddleway.atomic import PathLike, new_folder
+from saddleway.dynamics import Autoregression, Generator
+from saddleway.errors import require
+from saddleway.parallel import check_memory, current, progress, spread, thread_map, using
+from saddleway.results import Landscape, Space
+from saddleway.store import Array
+from saddleway.table import Table
+
+FOLDER_KIND = "set of synthetic runs"
+
+
+@dataclass(frozen=True, repr=False)
+class Synthesis:
+    """Synthetic runs. They are made on demand, the same every time, so they can be of any length."""
+
+    model: Generator | Autoregression
+    space: Space
+    molecule: io.Molecule | None
+    dt: float
+    n_frames: int
+    seed: int
+    starts: Table
+    """Where each run begins."""
+    first_frames: Array
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __repr__(self) -> str:
+        return f"<Synthesis: {len(self)} runs of {self.n_frames:,} frames>"
+
+    def stream(self, run: int = 0) -> Iterator[Array]:
+        """One run in blocks of mode coordinates."""
+        rng = np.random.default_rng([self.seed, run])
+        if isinstance(self.model, Autoregression):
+            return self.model.stream(self.first_frames[run], self.n_frames, rng)
+        return self.model.stream(self.first_frames[run], self.starts["state"][run], self.n_frames, rng)
+
+    def modes(self) -> Array:
+        """All runs in the modes, of shape (runs, frames, n_modes)."""
+        shape = (len(self), self.n_frames, self.space.modes.n_modes)
+        check_memory(4 * np.prod(shape, dtype=float), "These runs", "Use stream() or save().")
+        made = np.empty(shape, np.float32)
+
+        def fill(run: int) -> None:
+            done = 0
+            for block in self.stream(run):
+                made[run, done : done + len(block)] = block
+                done += len(block)
+
+        thread_map(fill, range(len(self)))
+        return made
+
+    def coordinates(self, run: int = 0) -> Array:
+        """One run in Å, of shape (frames, atoms, 3), with its bonds mended; or in the features that were analysed."""
+        return np.concatenate(list(self._rebuilt(run)))
+
+    def geometry(self) -> dict[str, float] | None:
+        """In a sample: the worst bond error in Å `before` and `after` mending, and the modes' mean `shift` in σ."""
+        if not (self.space.is_cartesian and self.space.bonds and len(self.space.bonds.pairs)):
+            return None
+        short = replace(self, n_frames=min(self.n_frames, 200))
+        w = np.concatenate([next(short.stream(run)) for run in range(min(len(self), 10))])
+        raw, mended = (self.space.structures(w, repair=repair) for repair in (False, True))
+        before, after = (float(abs(self.space.bonds.errors(xyz)).max()) for xyz in (raw, mended))
+        return {"before": before, "after": after, "shift": float(abs(self.space.project(mended) - w).mean())}
+
+    def _rebuilt(self, run: int) -> Iterator[Array]:
+        return map(self.space.structures if self.space.is_cartesian else self.space.modes.reconstruct, self.stream(run))
+
+    def save(self, folder: PathLike, *, force: bool = False, threads: int | None = None) -> None:
+        """Write `topology.pdb`, `run*.xtc` and `starts.csv`. Dihedrals and other features go to `run*.npy`."""
+        with using(threads=threads), new_folder(folder, FOLDER_KIND, force=force) as draft:
+            first = next(replace(self, n_frames=1)._rebuilt(0))
+            if self.molecule and self.space.is_cartesian:
+                io.write_pdb(draft / "topology.pdb", self.molecule, first)
+            self.starts.to_csv(draft / "starts.csv")
+            if len(self) == 1 or current().client:
+                for run in range(len(self)):
+                    self._write(draft, run)
+            else:  # the XTC encoder holds the GIL
+                list(spread(partial(self._write, draft), range(len(self)), "Synthesising", isolate=True))
+
+    def _write(self, folder: Path, run: int) -> None:
+        path = folder / f"run{run:0{len(str(len(self) - 1))}}"
+        blocks = progress(self._rebuilt(run), -(-self.n_frames // 4096), "Synthesising")
+        if self.space.is_cartesian:
+            io.write_xtc(path.with_suffix(".xtc"), blocks, self.dt)
+            return
+        with path.with_suffix(".npy").open("wb") as file:
+            shape = (self.n_frames, len(self.space.modes.mean))
+            np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+            file.writelines(block.astype("<f4").tobytes() for block in blocks)
+
+
+def synthesize(
+    landscape: Landscape,
+    n_frames: int,
+    *,
+    runs: int = 1,
+    seed: int = 0,
+    substate: int | None = None,
+    frame: tuple[int, int] | None = None,
+    recipe: str = "default",
+) -> Synthesis:
+    """New runs of `n_frames` each, at the real runs' time step.
+
+    Parameters
+    ----------
+    runs
+        How many. They start from real frames spread across the data, since one run stays near where it began if the
+        real runs seldom exchange substates.
+    substate, frame
+        Start in this substate instead, or from this (run, frame).
+    recipe
+        "default" is bounded by construction. "paper" follows the AR(2) model of the nearest centre, and raises an
+        error if that diverges.
+
+    Examples
+    --------
+    >>> from saddleway import example, landscape
+    >>> synthesize(landscape(**example("ubiquitin")), 500, runs=2).coordinates(run=1).shape
+    (500, 76, 3)
+    """
+    require(isinstance(landscape, Landscape), "Synthesis needs the result of landscape, not of pathways.")
+    require(
+        landscape.dynamics,
+        "This landscape's frames have no time order, so it has no model of their dynamics. If they do follow one "
+        "another, run landscape again with --ordered.",
+    )
+    assert landscape.dynamics
+    require(n_frames >= 1 and runs >= 1, f"-n and --runs must be at least 1, not {n_frames} and {runs}.")
+    require(recipe in ("default", "paper"), f"--recipe is 'default' or 'paper', not {recipe!r}.")
+    require(substate is None or frame is None, "Start from a substate or from a frame, not both.")
+    generator, reading, rng = landscape.dynamics.generator, landscape.reading, np.random.default_rng(seed)
+    if frame is not None:
+        rows = np.full(runs, reading.row_of(*frame))
+    elif substate is not None:
+        rows = landscape.substate_rows(substate)
+        settled = rows[generator.substates[generator.labels[rows]] == substate]
+        rows = rng.choice(settled if len(settled) else rows, runs)
+    else:
+        rows = generator.spread_starts(runs, rng)
+    real_run, real_frame = reading.run_frames(rows)
+    starts = {"run": np.arange(runs), "from_run": real_run, "from_frame": real_frame, "substate": landscape.labels[rows]}
+    return Synthesis(
+        landscape.dynamics.autoregression if recipe == "paper" else generator.replace(labels=rows[:0]),
+        landscape.space,
+        reading.molecule,
+        reading.time_step,
+        n_frames,
+        seed,
+        Table(starts | {"state": generator.labels[rows]}),
+        landscape.coordinates[rows],
+    )
