@@ -1,6 +1,14 @@
 """Timing and printing, for every benchmark."""
 
+import subprocess
+import sys
 import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+OUTPUT = Path(__file__).parent / "data" / "output"
 
 
 def best_of(function, repeats=3):
@@ -29,3 +37,25 @@ def header(*names):
     print()
     row(*names)
     row(*["---"] * len(names))
+
+
+def command(*arguments, repeats=2, memory=False):
+    """The best time of a Python program, what it printed, and (if asked) the peak memory of all its processes in GB."""
+    arguments, times, peak = [sys.executable, *map(str, arguments)], [], 0
+    for _ in range(repeats):
+        seconds, done = once(lambda: subprocess.run(arguments, capture_output=True, text=True))
+        assert not done.returncode, done.stderr
+        times.append(seconds)
+    if memory:  # in a run of its own, since watching takes time
+        process = psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_full_info().pss for one in [process, *process.children(True)]))
+            time.sleep(0.02)
+    return min(times), done.stdout, peak / 1e9
+
+
+def saddleway(*arguments, **options):
+    """`command` for one of ours, which writes to `OUTPUT` unless it names an output."""
+    output = () if "-o" in arguments or "--help" in arguments else ("-o", OUTPUT, "--force")
+    return command("-m", "saddleway", *arguments, *output, **options)

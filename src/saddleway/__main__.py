@@ -1,6 +1,6 @@
 """`python -m saddleway`."""
 
-from saddleway.cli import main
+from saddleway.cli import console
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    console()

@@ -1,6 +1,7 @@
 """The `saddleway` command. Nothing heavy is imported until a command runs, so that `--help` is immediate."""
 
 import argparse
+import gc
 import logging
 import signal
 import sys
@@ -58,6 +59,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.removeHandler(handler)
         signal.signal(signal.SIGTERM, earlier)
     return 0
+
+
+def console() -> None:
+    """The installed command."""
+    # Imports make many objects and little garbage; collecting among them, at exit too, would cost a tenth of a run.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _fail(message: str, status: int) -> int:

@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--chain", help="the molecule's chain in the complex (default: matched by sequence)")
     parser.add_argument("--partner", nargs="+", metavar="CHAIN", help="the partner's chains (default: all others)")
     parser.add_argument("--cutoff", type=float, metavar="Å", help="for Cα contacts (default: 7.3)")
-    parser.add_argument("--clash", type=float, metavar="Å", help="nearer Cα pairs are clashes (default: 3.5)")
+    parser.add_argument("--clash", type=float, metavar="Å", help="nearer Cα pairs are clashes (default: 4.0)")
     parser.add_argument("--synthetic", type=int, metavar="N", help="synthetic conformers to add (default: 25000)")
     parser.add_argument("--best", type=int, metavar="N", help="conformers to write to best_conformers.pdb (default: 10)")
     parser.add_argument("--inputs", type=Path, metavar="FOLDER", help="where the runs' files are now, if they have moved")

@@ -4,8 +4,8 @@
 
 The substate s follows a reversible Markov chain, which may switch once every `window` frames. S_s is a square root of
 the substate's covariance. Each component of z is an AR(2) process plus a slow AR(1) one, with the substate's own
-coefficients, in a form whose variance is 1 whatever the coefficients and however they switch. So every frame is drawn
-from one fixed mixture of Gaussians, and nothing can grow.
+coefficients, in a form whose variance is 1 whatever the coefficients and however they switch. So frames are drawn from
+one fixed mixture of Gaussians, but for a few after each switch that glide from the old place, and nothing can grow.
 """
 
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ from saddleway.parallel import summing_kernel
 from saddleway.store import Array, Record
 
 BLOCK = 4096
+SETTLING = 8
+"""The jump at a switch is spread out: it fades by this many factors of e before the next can come."""
 
 
 class Generator(Record):
@@ -53,7 +55,7 @@ class Generator(Record):
         # Draw the hidden parts given that they add up to the first frame.
         z, (spare, behind) = np.linalg.solve(self.roots[state], start - self.centres[state]), rng.normal(size=(2, len(start)))
         weight, rest = self._model[3][state, 6:]
-        hidden = np.array([rest * z - weight * spare, behind, weight * z + rest * spare], np.float32)
+        hidden = np.array([rest * z - weight * spare, behind, weight * z + rest * spare, 0 * z], np.float32)
         clock = np.array([state, rng.integers(self.window)])
         for done in range(0, n_frames, BLOCK):
             n = min(BLOCK, n_frames - done)
@@ -77,30 +79,43 @@ def _advance(
     block: Array,
 ) -> None:
     """`clock` (the state, and the frames since it could switch) and `hidden` carry over from block to block."""
-    m, state = centres.shape[1], clock[0]
-    z = np.empty(m, np.float32)
+    m, state, fading = centres.shape[1], clock[0], np.float32(np.exp(-SETTLING / window))
+    z, value = np.empty(m, np.float32), np.empty(m, np.float32)
     for t in range(len(block)):
         c = coefficients[state]
+        _emit(centres[state], roots[state], c, hidden, z, value)
         for k in range(m):
-            fast, behind, slow = hidden[0, k], hidden[1, k], hidden[2, k]
-            z[k] = c[7, k] * fast + c[6, k] * slow
+            block[t, k] = value[k] + hidden[3, k]
             # A normalised lattice filter: two rotations, which turn white noise of unit variance into the same.
-            forward = c[3, k] * noise[t, 0, k] + c[2, k] * behind
+            fast, forward = hidden[0, k], c[3, k] * noise[t, 0, k] + c[2, k] * hidden[1, k]
             hidden[0, k], hidden[1, k] = c[1, k] * forward + c[0, k] * fast, c[1, k] * fast - c[0, k] * forward
-            hidden[2, k] = c[4, k] * slow + c[5, k] * noise[t, 1, k]
-        for k in range(m):
-            value = centres[state, k]
-            for j in range(m):
-                value += roots[state, k, j] * z[j]
-            block[t, k] = value
+            hidden[2, k] = c[4, k] * hidden[2, k] + c[5, k] * noise[t, 1, k]
+            hidden[3, k] = fading * hidden[3, k] if abs(hidden[3, k]) > 1e-6 else 0
         clock[1] = (clock[1] + 1) % window
-        if clock[1] == 0:
-            following = 0
-            while following < len(cumulative) - 1 and cumulative[state, following] <= draws[t]:
-                following += 1
-            for part in range(3 if following != state else 0):
+        following = state if clock[1] else 0
+        while not clock[1] and following < len(cumulative) - 1 and cumulative[state, following] <= draws[t]:
+            following += 1
+        if following != state:
+            _emit(centres[state], roots[state], c, hidden, z, value)
+            for k in range(m):
+                hidden[3, k] += value[k]
+            for part in range(3):
                 _turn(hidden[part], bases[state], bases[following], z)
             clock[0] = state = following
+            _emit(centres[state], roots[state], coefficients[state], hidden, z, value)
+            for k in range(m):
+                hidden[3, k] = fading * (hidden[3, k] - value[k])
+
+
+@summing_kernel
+def _emit(centre: Array, root: Array, coefficients: Array, hidden: Array, z: Array, value: Array) -> None:
+    for k in range(len(z)):
+        z[k] = coefficients[7, k] * hidden[0, k] + coefficients[6, k] * hidden[2, k]
+    for k in range(len(z)):
+        total = centre[k]
+        for j in range(len(z)):
+            total += root[k, j] * z[j]
+        value[k] = total
 
 
 @summing_kernel

@@ -102,6 +102,8 @@ class Chart:
     log: str = ""
     """The axes that are logarithmic."""
     equal: bool = False
+    least_width: int = 0
+    """In pixels; on a narrower screen the chart scrolls."""
 
 
 class Figure(Generic[P]):

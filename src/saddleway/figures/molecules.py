@@ -8,6 +8,12 @@ from saddleway.io import Molecule
 from saddleway.results import Pathways
 from saddleway.runs import spaced
 from saddleway.store import Array
+from saddleway.table import Table
+
+
+def graph_suffix(table: Table) -> str:
+    """For a title: which direction's graph the rows belong to, if there is one for each."""
+    return f" ({table['graph'][0]})" * (table["graph"][0] in ("folding", "unfolding"))
 
 
 def trace(molecule: Molecule, at_most: int = 600) -> Array:
@@ -82,4 +88,4 @@ def node_maps(result: Pathways, graph: str | None = None, threshold: float = 0.4
     firsts = nodes["node"][rank == 0]
     ticks = {"x": ((np.arange(len(firsts)) * pitch + n / 2).tolist(), list(map(str, firsts)))}
     axes = ("First node of each level; later ones below", None)
-    return Chart(f"Mean contact maps, residues {tags[0]} to {tags[-1]}", axes, [Grid(sheet, "Share of frames", (0, 1))], ticks, equal=True)
+    return Chart(f"Mean contact maps, residues {tags[0]} to {tags[-1]}{graph_suffix(nodes)}", axes, [Grid(sheet, "Share of frames", (0, 1))], ticks, equal=True, least_width=80 * len(firsts))

@@ -4,6 +4,7 @@ import numpy as np
 
 from saddleway.errors import require
 from saddleway.figures.chart import GREY, PALETTE, Arrow, Bars, Chart, Figure, Line, Mark, Points, broken, colour_of
+from saddleway.figures.molecules import graph_suffix
 from saddleway.results import Pathways
 from saddleway.store import Array
 from saddleway.table import Table
@@ -53,9 +54,9 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
         ticks = {"x": (np.unique(x).tolist(), [str(level + 1) for level in np.unique(x)])}
     notes = [f"node {row['node']}: {row['share_of_level']:.0%} of its level, {row['frames']:,} frames" for row in nodes]
     tags = nodes["node"] if by_route else [f"{100 * share:.0f}" for share in nodes["share_of_level"]]
-    marks.append(Points([x, y], colour="#333", size=21, hollow=True, tags=list(map(str, tags)), notes=notes, keys=nodes["node"].tolist()))
+    marks.append(Points([x, y], colour="#333", size=23, hollow=True, tags=list(map(str, tags)), notes=notes, keys=nodes["node"].tolist()))
     if by_route:
-        return Chart("Routes through the Mapper graph", ("Level of progress", None), marks, ticks)
+        return Chart("Routes through the Mapper graph", ("Level of progress", None), marks, ticks, least_width=28 * last)
     title = f"Mapper graph of {nodes['graph'][0]}, with each node's % of its level"
     return Chart(title, ("Level of density, highest first", None), marks, ticks)
 
@@ -114,7 +115,7 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     found = [own for own in result.kinetics if graph in (None, own.states["graph"][0])]
     require(found, NO_EVENTS if not result.kinetics else f"There is no graph {graph!r}.")
     states, chances = found[0].states, found[0].probabilities
-    shown = np.flatnonzero((states["kind"] != "trap") & (states["visits"] > 0))
+    shown = np.flatnonzero(~np.isin(states["kind"], ["trap", "apart"]) & (states["visits"] > 0))
     # States at about the same progress share a column.
     progress = np.r_[-1, 2, states["progress"][2:]][shown]
     order = np.argsort(progress)
@@ -133,7 +134,7 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
         if len(own := np.flatnonzero(states["kind"][shown] == kind))
     ]
     step = f"{result.reading.time_step:g} {result.reading.time_unit}".replace("1 frames", "one frame")
-    return Chart(f"Chance of each step in {step}", (None, None), [*arrows, *marks])
+    return Chart(f"Chance of each step in {step}{graph_suffix(states)}", (None, None), [*arrows, *marks], least_width=130 * int(x.max()))
 
 
 @Figure

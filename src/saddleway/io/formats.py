@@ -36,7 +36,7 @@ def open_file(path: Path, n_atoms: int) -> Source:
         if kind in ("CIF", "MMCIF"):
             return _open_mmcif(path)
         try:
-            get_reader_for(str(path))
+            get_reader_for(str(path), format=kind)
         except ValueError:
             require(False, f"{path} is not in a format that holds coordinates. Runs are XTC, TRR, DCD, NetCDF, PDB, …")
         return _open_other(path, n_atoms)
@@ -184,7 +184,7 @@ def _reader(path: Path, n_atoms: int) -> Any:
 
 @lru_cache(maxsize=4)
 def _kept_reader(path: str, n_atoms: int, key: tuple[int, ...]) -> Any:
-    reader = get_reader_for(path)
+    reader = get_reader_for(path, format=guess_format(path))
     return reader(path) if reader.__name__ == "PDBReader" else reader(path, n_atoms=n_atoms)
 
 

@@ -31,22 +31,21 @@ class XdrFile(Source):
         return replace(super().take(rows), offsets=self.offsets[rows])
 
     def read(self, atoms: Array) -> tuple[Array, Array]:
-        xyz, boxes = self.blank(atoms)
-        # On damaged data the XTC decoder writes a few atoms past the end.
-        buffer = np.empty((self.shape[0] + 16, 3), np.float32)
-        decoded, everything = buffer[: self.shape[0]], len(atoms) == self.shape[0]
+        n_atoms, boxes = self.shape[0], self.blank(atoms[:0])[1]
+        in_place = self.compressed and len(atoms) == n_atoms
+        # On damaged data the XTC decoder writes a few atoms past the end of a frame, so it gets room to.
+        buffer = np.empty((n_atoms * (len(self) if in_place else 1) + 16, 3), np.float32)
+        xyz = buffer[:-16].reshape(-1, n_atoms, 3) if in_place else self.blank(atoms)[0]
         follows = [False, *(self.compressed & (np.diff(self.frames) == 1)).tolist()]
         with self.decoding() as rows, (XTCFile if self.compressed else TRRFile)(self.name) as file:
             file.set_offsets(np.r_[0, self.offsets])  # `seek(0)` ignores the table
             for row in rows:
                 if not follows[row]:
                     file.seek(row + 1)
-                frame = file.read_direct_x(buffer) if self.compressed else file.read()
-                if everything:
-                    xyz[row] = decoded if self.compressed else frame.x
-                else:
-                    (decoded if self.compressed else frame.x).take(atoms, 0, xyz[row], "clip")
+                frame = file.read_direct_x(xyz[row] if in_place else buffer) if self.compressed else file.read()
                 boxes[row] = frame.box
+                if not in_place:
+                    (buffer if self.compressed else frame.x).take(atoms, 0, xyz[row], "clip")
         xyz *= 10
         return xyz, 10 * boxes
 

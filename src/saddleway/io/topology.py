@@ -8,6 +8,7 @@ from typing import Any
 
 import MDAnalysis
 import numpy as np
+from MDAnalysis.lib.util import guess_format
 from MDAnalysis.topology.core import get_parser_for
 
 from saddleway.errors import explained, require
@@ -28,11 +29,16 @@ def check_file(path: Path) -> None:
     require(path.stat().st_size, f"{path} is empty.")
 
 
+def _parser(path: Path) -> Any:
+    # Without a format, MDAnalysis would import every library whose objects it can convert, to ask each.
+    return get_parser_for(str(path), format=guess_format(str(path)))
+
+
 def names_atoms(path: Path) -> bool:
     """Whether the file's format can hold atom names, and so serve as a topology."""
     try:
-        return get_parser_for(str(path)).__name__ != "MinimalParser"
-    except ValueError:
+        return _parser(path).__name__ != "MinimalParser"
+    except (ValueError, TypeError):
         return False
 
 
@@ -43,7 +49,7 @@ def load_topology(path: Path) -> Any:
         names_atoms(path),
         f"{path} is not in a format that names atoms. Give a topology with -s: PDB, GRO, PSF, PRMTOP, TPR or mmCIF.",
     )
-    with explained(f"Cannot read the topology {path}"), hushed(), get_parser_for(str(path))(str(path)) as parser:
+    with explained(f"Cannot read the topology {path}"), hushed(), _parser(path)(str(path)) as parser:
         universe = MDAnalysis.Universe(parser.parse(), to_guess=())
     require(len(universe.atoms), f"{path} holds no atoms.")
     require(
@@ -77,4 +83,4 @@ def posed(universe: Any, positions: Any) -> Any:
     """A copy of a universe's topology with one frame of coordinates. The original, maybe the user's, is untouched."""
     with hushed():
         copy = MDAnalysis.Universe(universe._topology.copy(), to_guess=())
-        return copy.load_new(np.array(positions, np.float32)[None], order="fac")
+        return copy.load_new(np.array(positions, np.float32)[None], format="MEMORY", order="fac")

@@ -35,12 +35,12 @@ def plot(chart: Chart) -> Json:
     axes = {f"{name}axis": _axis(chart, name, label) for name, label in zip("xyz", chart.axes, strict=False)}
     layout: Json = {"showlegend": any(trace.get("showlegend") for trace in traces), "barmode": "overlay"}
     if solid:
-        eye = 1.25 if chart.equal else 1.55
-        layout["scene"] = axes | {"aspectmode": "data" if chart.equal else "cube", "camera": {"eye": {"x": eye, "y": eye, "z": 0.9}}}
+        eye = 1.15 if chart.equal else 1.45
+        layout["scene"] = axes | {"aspectmode": "data" if chart.equal else "cube", "camera": {"eye": {"x": eye, "y": eye, "z": 0.7}, "center": {"z": 0 if chart.equal else -0.2}}}
     else:
         axes["yaxis"] |= {"scaleanchor": "x"} if chart.equal else {}
         layout |= axes | {"annotations": [part for mark in chart.marks if isinstance(mark, Arrow) for part in _arrow(mark)]}
-    return {"title": chart.title, "data": traces, "layout": layout}
+    return {"title": chart.title, "leastWidth": chart.least_width, "data": traces, "layout": layout}
 
 
 def _axis(chart: Chart, name: str, label: str | None) -> Json:

@@ -10,6 +10,7 @@ function show(id, plot) {
   const box = byId(id);
   const edge = plot.layout.scene ? 0 : 10;
   box.previousElementSibling.textContent = plot.title;
+  box.style.minWidth = `${plot.leastWidth ?? 0}px`;
   const layout = {
     font: { family: "system-ui, sans-serif", size: 12 },
     margin: { l: edge, r: edge, t: plot.layout.showlegend ? 30 : edge, b: edge },
@@ -73,7 +74,7 @@ function setUpMovie() {
   const spans = axes.map((axis) => [Math.min(...beads[axis]), Math.max(...beads[axis])]);
   const reach = 0.65 * Math.max(...spans.map(([low, high]) => high - low));
   scene.aspectmode = "cube";
-  scene.camera.eye = { x: 0.9, y: 0.9, z: 0.6 };
+  scene.camera.eye = { x: 0.75, y: 0.75, z: 0.5 };
   axes.forEach((axis, k) => {
     const middle = (spans[k][0] + spans[k][1]) / 2;
     scene[`${axis}axis`].range = [middle - reach, middle + reach];

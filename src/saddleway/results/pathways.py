@@ -172,11 +172,12 @@ class Pathways(Result):
 
     def _places(self) -> list[str]:
         resting = [row["state"] for row in self.intermediates if row["kind"] == "resting"]
-        line = f"The routes hold {counted(len(self.intermediates), 'intermediate')}"
+        line = "No distinct intermediate was found"
         if len(self.intermediates):
+            line = f"The routes hold {counted(len(self.intermediates), 'intermediate')}"
             line += f"; runs rest in {', '.join(dict.fromkeys(resting))}" if resting else ", only passed through"
         if len(self.traps):
-            line += f". Off them, {self.traps['population'].sum():.0%} of the frames are in {counted(len(self.traps), 'trap')}"
+            line += f". Off the routes, {self.traps['population'].sum():.0%} of the frames are in {counted(len(self.traps), 'trap')}"
         return [line + "."]
 
     def _rates(self) -> list[str]:

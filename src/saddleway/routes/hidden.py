@@ -55,7 +55,7 @@ class States:
         columns = self.telling_columns()
         means, variances = self.means[:, columns], self.variances[:, columns]
         terms = np.square(means[:, None] - means) / ((variances[:, None] + variances) / 2)
-        return np.sqrt(np.where(terms > 0.5, terms, 0).sum(axis=2))  # many tiny differences are sampling noise
+        return np.sqrt(np.where(terms > 0.25, terms, 0).sum(axis=2))  # many tiny differences are sampling noise
 
     def telling_columns(self) -> Array:
         contrast = np.ptp(self.means, axis=0) / np.sqrt(self.variances.mean(axis=0))

@@ -118,13 +118,14 @@ def find_intermediates(journeys: Journeys, fixed: States, rows: Array, seeds: Ar
     if not len(rows):
         return fixed
     found = States.of(journeys.points[rows], seeds, seeds.max() + 1, 3)
-    for turn in range(6):
+    for turn in range(12):
         states = fixed + found
         rows, extents, labels = journeys.label_crossings(states, journeys.training)
         starts, _ = stretches(labels, extents)
         visitors = np.unique(extents.locate(starts)[0] * len(states) + labels[starts]) % len(states)
         common = np.bincount(visitors, minlength=len(states)) >= max(FEWEST_VISITS, 0.01 * len(extents))
-        merged = _merge_nearest(states, len(fixed))
+        heights = np.bincount(labels, journeys.progress[rows], len(states)) / np.maximum(np.bincount(labels, minlength=len(states)), 1)
+        merged = _merge_nearest(states, len(fixed), abs(heights - heights[:2].mean()) < 0.25 * (heights[1] - heights[0]))
         kept = common[merged] & (merged >= len(fixed))
         targets = np.where(kept, np.searchsorted(np.unique(merged[kept]), merged), -1)[labels]
         inside = targets >= 0
@@ -139,14 +140,16 @@ def find_intermediates(journeys: Journeys, fixed: States, rows: Array, seeds: Ar
     return fixed + found
 
 
-def _merge_nearest(states: States, n_fixed: int) -> Array:
+def _merge_nearest(states: States, n_fixed: int, midway: Array) -> Array:
     """For each state, the first of those that it becomes one with. Only mutual nearest pairs merge, so no chains."""
     distances = states.separations() + np.diag(np.full(len(states), np.inf))
-    distances[:2] *= 1.5  # end states are broad, and would swallow the slopes above them
-    distances[:, :2] *= 1.5
+    # End states are broad, and would swallow the slopes above them, even those `midway`.
+    distances[:2] = np.where(midway, np.inf, 1.5 * distances[:2])
+    distances[:, :2] = distances[:2].T
     distances[:n_fixed, :n_fixed] = np.inf
     least = distances.min(axis=1)
-    linked = (distances < MERGING_DISTANCE) & (((distances == least) & (distances == least[:, None])) | (distances < 1))
+    mutual = (distances == least) & (distances == least[:, None])
+    linked = (distances < MERGING_DISTANCE) & mutual & (np.cumsum(mutual, axis=0) == 1) & (np.cumsum(mutual, axis=1) == 1)
     labels = connected_components(linked, directed=False)[1]
     return np.unique(labels, return_index=True)[1][labels]
 

@@ -60,6 +60,11 @@ def pruned_product(first: csr_array, second: csr_array, keep: int) -> csr_array:
     return csr_array((values[filled], columns[filled], np.r_[0, np.cumsum(filled.sum(axis=1))]), (n, second.shape[1]))
 
 
+def largest_entries(matrix: csr_array, keep: int) -> csr_array:
+    """Only the `keep` largest entries of each row."""
+    return pruned_product(matrix, csr_array(diags_array(np.ones(matrix.shape[1]))), keep)
+
+
 @kernel
 def _multiply(
     a_rows: Array,
@@ -95,19 +100,19 @@ def _multiply(
                 count += sizes[k] >= middle_size
             low, high = (middle_size, high) if count > keep else (low, middle_size)
         count = 0
-        for k in range(n):
-            if count < keep and (n <= keep or sizes[k] >= high):
-                columns[row, count], values[row, count] = touched[k], sizes[k]
-                count += 1
+        for ties in range(2):  # then fill up with entries at the threshold
+            for k in range(n):
+                if count < keep and ((sizes[k] < high and (n <= keep or sizes[k] >= low)) if ties else sizes[k] >= high):
+                    columns[row, count], values[row, count] = touched[k], sizes[k]
+                    count += 1
 
 
 def thinned(affinity: csr_array, keep: int) -> csr_array:
     """Each node's `keep` strongest links and a spanning tree; what is dropped goes to the diagonal, so degrees stay."""
-    n = affinity.shape[0]
     if np.diff(affinity.indptr).max() <= keep:
         return affinity
     costs = affinity.copy()
     costs.data = 1 / costs.data
-    kept = pruned_product(normalised(affinity), csr_array(diags_array(np.ones(n))), keep) + minimum_spanning_tree(costs)
+    kept = largest_entries(normalised(affinity), keep) + minimum_spanning_tree(costs)
     thin = csr_array(affinity * ((kept + kept.T) > 0))
     return csr_array(thin + diags_array(np.maximum(affinity.sum(axis=1) - thin.sum(axis=1), 0)))

@@ -10,7 +10,7 @@ from saddleway.errors import require
 from saddleway.metrics import as_points, distinct
 from saddleway.parallel import kernel
 from saddleway.store import Array, Record
-from saddleway.substates.graphs import neighbour_graph, normalised, pruned_product, thinned
+from saddleway.substates.graphs import largest_entries, neighbour_graph, normalised, pruned_product, thinned
 
 ENTRIES = 48
 """Entries kept in each row of a diffused matrix."""
@@ -111,7 +111,7 @@ def _coarsen(walk: csr_array, stationary: Array) -> csr_array:
         ownership = normalised(ownership + borrowed)
     # A chosen node keeps at least half of itself, or a few hubs would soon be everyone's largest owner.
     selves = csr_array((np.ones(len(chosen)), (chosen, np.arange(len(chosen)))), ownership.shape)
-    return normalised(normalised(ownership) + selves)
+    return normalised(largest_entries(normalised(ownership) + selves, OWNERS))
 
 
 def _next_affinity(affinity: csr_array, stationary: Array, ownership: csr_array) -> csr_array:

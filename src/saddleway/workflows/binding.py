@@ -48,7 +48,7 @@ def binding(
     chain: str | None = None,
     partner: Sequence[str] | None = None,
     cutoff: float = 7.3,
-    clash: float = 3.5,
+    clash: float = 4.0,
     synthetic: int = 25_000,
     best: int = 10,
     seed: int = 0,

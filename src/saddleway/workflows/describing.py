@@ -65,6 +65,7 @@ def make_kinetics(
     statistics = {name: column[order] for name, column in statistics.items()}
     kinds = np.where(is_trap, "trap", np.where(statistics.pop("resting"), "resting", "passing"))
     kinds[:2] = "end"
+    kinds[is_trap & np.isnan(statistics["committor"])] = "apart"  # no run goes from there to either end state
     names = ["U", "F", *(f"I{k + 1}" for k in range(n - 2 - is_trap.sum())), *(f"T{k + 1}" for k in range(is_trap.sum()))]
 
     # Rare states need every frame, and common ones only a sample.
@@ -135,4 +136,10 @@ def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Arra
             name = frames.name if change[contacts].min() >= 0 else lambda k: "no " * int(change[k] < 0) + frames.name(k)
             describe = partial(wording.contact_order, done[route], done[others].mean(axis=0), contacts, name)
             words.append((describe(breaking=False), describe(breaking=True)))
+    # Routes that form the native contacts in one order differ in some other contact, or in timing.
+    for route in [route for route in range(n) if words.index(words[route]) < route]:
+        gaps = along[route] - along[words.index(words[route])]
+        column = int(abs(gaps[: frames.n_columns]).argmax())
+        note = f", with {'more' if gaps[column] > 0 else 'less'} of {frames.name(column)} on the way"
+        words[route] = (words[route][0] + note, words[route][1] + note)
     return words

@@ -1,0 +1,87 @@
+"""Large inputs, grown from the bundled examples and kept in benchmarks/data."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import saddleway as sw
+from saddleway import io
+from saddleway.metrics import distinct
+
+FOLDER = Path(__file__).parent / "data"
+PAIRS = "1-12,2-11,3-10,4-9"
+
+
+def _grow(name, n_runs, make_run, molecule, dt):
+    """The topology and the runs of a data set, made on first use."""
+    folder = FOLDER / name
+    folder.mkdir(parents=True, exist_ok=True)
+    runs = [folder / f"run{k:04}.xtc" for k in range(n_runs)]
+    for k, path in enumerate(runs):
+        if not path.exists():
+            xyz = make_run(k, np.random.default_rng(k))
+            io.write_xtc(folder / "draft.xtc", [xyz], dt)
+            io.write_pdb(folder / "topology.pdb", molecule(), xyz[:1])
+            (folder / "draft.xtc").rename(path)
+    return folder / "topology.pdb", runs
+
+
+@cache
+def _hairpin():
+    result, example = sw.pathways(**sw.example("hairpin")), sw.example("hairpin")
+    xyz = io.open_runs(example["runs"], "heavy", topology=example["topology"]).take(np.arange(result.reading.n_frames))
+    return result.reading.molecule, xyz, distinct(result.frames.points)[1]
+
+
+def hairpin(n_frames):
+    """Runs of 10,000 frames that replay the example, now and then going on from another frame with the same map."""
+
+    def run(_, rng):
+        _, xyz, kind = _hairpin()
+        rows, row = [], rng.integers(len(xyz))
+        for splice in rng.random(10_000) < 0.2:
+            rows.append(row := ((rng.choice(np.flatnonzero(kind == kind[row])) if splice else row) + 1) % len(xyz))
+        return xyz[rows] + 0.05 * rng.standard_normal((len(rows), *xyz.shape[1:]), np.float32)
+
+    return _grow("hairpin", n_frames // 10_000, run, lambda: _hairpin()[0], 6.0)
+
+
+@cache
+def _ubiquitin():
+    return sw.landscape(**sw.example("ubiquitin"))
+
+
+def _moving_chain(n_frames, seed, rng):
+    xyz = sw.synthesize(_ubiquitin(), n_frames, seed=seed).coordinates()
+    return xyz + 0.15 * rng.standard_normal(xyz.shape, np.float32)
+
+
+def ubiquitin(n_frames):
+    """Synthetic Cα runs of 50,000 frames, with noise in place of the directions that the modes leave out."""
+    return _grow("ubiquitin", n_frames // 50_000, lambda k, rng: _moving_chain(50_000, k, rng), lambda: _ubiquitin().reading.molecule, 1.0)
+
+
+def _protein(n_chains, n_waters):
+    """Copies of ubiquitin with eight atoms a residue, then waters."""
+    names, n = np.array(["N", "CA", "C", "O", "CB", "CG", "CD", "CE"]), 76 * n_chains
+    sizes = np.r_[np.full(n, 8), np.full(n_waters, 3)]
+    atoms = np.r_[np.tile(names, n), np.tile(["OW", "HW1", "HW2"], n_waters)]
+    chains = np.r_[np.repeat(list("ABCD")[:n_chains], 76), np.full(n_waters, "W")]
+    residues = np.r_[np.tile(_ubiquitin().reading.molecule.names, n_chains), np.full(n_waters, "SOL")]
+    index = np.arange(len(sizes))
+    return io.Molecule(atoms, atoms.astype("U1"), np.repeat(index, sizes), residues, index % 9999 + 1, np.full(len(sizes), ""), chains, index, np.cumsum(sizes) - sizes)
+
+
+def protein(n_frames, n_chains=4, n_waters=0):
+    """A model protein of 76 residues a chain, in runs of 2,500 frames. It swells and shrinks, as if it unfolded."""
+
+    def run(k, rng):
+        side = 1.1 * np.random.default_rng(0).standard_normal((76, 8, 3), np.float32) * (np.arange(8) != 1)[:, None]
+        swelling = 1.25 + 0.25 * np.tanh(4 * np.sin(np.arange(2500) / 60 + k))[:, None, None]
+        chains = [swelling * _moving_chain(2500, 4 * k + c, rng) + [30 * c, 0, 0] for c in range(n_chains)]
+        xyz = np.hstack([(chain[:, :, None] + side).reshape(2500, -1, 3) for chain in chains], dtype=np.float32)
+        oxygens = 70 * rng.random((2500, n_waters, 1, 3), np.float32) - 35
+        return np.hstack([xyz, (oxygens + np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]])).reshape(2500, -1, 3)])
+
+    return _grow(f"protein-{n_chains}-{n_waters}", n_frames // 2500, run, lambda: _protein(n_chains, n_waters), 1.0)
