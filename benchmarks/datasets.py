@@ -59,7 +59,13 @@ def _moving_chain(n_frames, seed, rng):
 
 def ubiquitin(n_frames):
     """Synthetic Cα runs of 50,000 frames, with noise in place of the directions that the modes leave out."""
-    return _grow("ubiquitin", n_frames // 50_000, lambda k, rng: _moving_chain(50_000, k, rng), lambda: _ubiquitin().reading.molecule, 1.0)
+    return _grow(
+        "ubiquitin",
+        n_frames // 50_000,
+        lambda k, rng: _moving_chain(50_000, k, rng),
+        lambda: _ubiquitin().reading.molecule,
+        1.0,
+    )
 
 
 def _protein(n_chains, n_waters):
@@ -70,7 +76,17 @@ def _protein(n_chains, n_waters):
     chains = np.r_[np.repeat(list("ABCD")[:n_chains], 76), np.full(n_waters, "W")]
     residues = np.r_[np.tile(_ubiquitin().reading.molecule.names, n_chains), np.full(n_waters, "SOL")]
     index = np.arange(len(sizes))
-    return io.Molecule(atoms, atoms.astype("U1"), np.repeat(index, sizes), residues, index % 9999 + 1, np.full(len(sizes), ""), chains, index, np.cumsum(sizes) - sizes)
+    return io.Molecule(
+        atoms,
+        atoms.astype("U1"),
+        np.repeat(index, sizes),
+        residues,
+        index % 9999 + 1,
+        np.full(len(sizes), ""),
+        chains,
+        index,
+        np.cumsum(sizes) - sizes,
+    )
 
 
 def protein(n_frames, n_chains=4, n_waters=0):

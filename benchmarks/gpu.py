@@ -27,8 +27,17 @@ def main():
     print(torch.cuda.get_device_name(), "with", sw.parallel.current().threads, "cores")
     header("Job", "Peer", "Peer (s)", "GPU (s)", "Ratio", "Agreement")
     ours, (indices, _) = on_gpu(lambda: nearest(x, x, 7))
-    peer, theirs = min((best_of(lambda block=block: with_torch(x, block), 1) for block in (2048, 8192)), key=lambda one: one[0])
-    row("6 neighbours, 500k × 30", "torch.cdist and topk", peer, ours, peer / ours, f"{np.mean(indices == theirs):.4%} of indices")
+    peer, theirs = min(
+        (best_of(lambda block=block: with_torch(x, block), 1) for block in (2048, 8192)), key=lambda one: one[0]
+    )
+    row(
+        "6 neighbours, 500k × 30",
+        "torch.cdist and topk",
+        peer,
+        ours,
+        peer / ours,
+        f"{np.mean(indices == theirs):.4%} of indices",
+    )
     maps, walk = pack(rng.random((200_000, 55)) < 0.25), np.cumsum(x.reshape(500, -1, 30), axis=1).reshape(x.shape)
     for name, function in {
         "6 neighbours, 500k × 30 random walks": lambda: nearest(walk, walk, 7)[1],

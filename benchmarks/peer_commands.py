@@ -42,7 +42,9 @@ def markov_model(topology, runs):
     features = [one.superpose(trajectories[0]).xyz.reshape(len(one), -1) for one in trajectories]
     tica = TICA(lagtime=10, dim=30).fit(features).fetch_model()
     projected = [tica.transform(x) for x in features]
-    cells = KMeans(100, max_iter=50, fixed_seed=1, n_jobs=os.cpu_count()).fit(np.concatenate(projected)[::10]).fetch_model()
+    cells = (
+        KMeans(100, max_iter=50, fixed_seed=1, n_jobs=os.cpu_count()).fit(np.concatenate(projected)[::10]).fetch_model()
+    )
     model = MaximumLikelihoodMSM(lagtime=50).fit([cells.transform(y) for y in projected]).fetch_model()
     print(model.pcca(4).coarse_grained_stationary_probability)
 

@@ -48,7 +48,20 @@ def foldings(result):
     return [(e["run"], e["start"], e["stop"], e["route"]) for e in result.events if e["direction"] == "folding"]
 
 
-def folding(orders, *, seed=0, residues=14, per_group=2, runs=8, frames=12_000, dwell=2.5, noise=1.3, traps=3, stay=150, side_trap=False):
+def folding(
+    orders,
+    *,
+    seed=0,
+    residues=14,
+    per_group=2,
+    runs=8,
+    frames=12_000,
+    dwell=2.5,
+    noise=1.3,
+    traps=3,
+    stay=150,
+    side_trap=False,
+):
     """`orders` maps the order in which a route forms the groups of native contacts, such as "0123", to its share.
 
     `dwell` is the mean stay at each step: one number, or one for each. A `side_trap` hangs off the middle step.

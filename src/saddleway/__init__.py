@@ -19,10 +19,48 @@ if TYPE_CHECKING:
     from saddleway.report import write_report
     from saddleway.results import Landscape, Pathways
     from saddleway.substates import MarkovDiffusion
-    from saddleway.workflows import PaperRecipe, assign, binding, embed, example, kmeans_split, kmeans_sweep, kmeans_within_levels, landscape, pathways, project, synthesize
+    from saddleway.workflows import (
+        PaperRecipe,
+        assign,
+        binding,
+        embed,
+        example,
+        kmeans_split,
+        kmeans_sweep,
+        kmeans_within_levels,
+        landscape,
+        pathways,
+        project,
+        synthesize,
+    )
 
 __all__ = [
-    "QAA", "Landscape", "Mapper", "MarkovDiffusion", "PaperRecipe", "Parts", "Pathways", "SaddlewayError", "__version__", "assign", "binding", "embed", "example", "export", "figures", "kmeans_split", "kmeans_sweep", "kmeans_within_levels", "landscape", "load", "pathways", "project", "save", "synthesize", "using", "write_report",
+    "QAA",
+    "Landscape",
+    "Mapper",
+    "MarkovDiffusion",
+    "PaperRecipe",
+    "Parts",
+    "Pathways",
+    "SaddlewayError",
+    "__version__",
+    "assign",
+    "binding",
+    "embed",
+    "example",
+    "export",
+    "figures",
+    "kmeans_split",
+    "kmeans_sweep",
+    "kmeans_within_levels",
+    "landscape",
+    "load",
+    "pathways",
+    "project",
+    "save",
+    "synthesize",
+    "using",
+    "write_report",
 ]
 
 _HOMES = {

@@ -31,7 +31,10 @@ def test_without_a_gpu_the_error_names_the_remedy():
 
 
 @needs_gpu
-@pytest.mark.parametrize(("n_queries", "n_points", "d", "k"), [(5001, 4003, 30, 7), (160_001, 999, 30, 1), (160_001, 700, 7, 3), (4000, 4000, 100, 12)])
+@pytest.mark.parametrize(
+    ("n_queries", "n_points", "d", "k"),
+    [(5001, 4003, 30, 7), (160_001, 999, 30, 1), (160_001, 700, 7, 3), (4000, 4000, 100, 12)],
+)
 def test_neighbours_agree_with_the_cpu(n_queries, n_points, d, k):
     rng = np.random.default_rng(d)
     # Tight, distant clusters are where the expanded form of the distance would lose its digits.

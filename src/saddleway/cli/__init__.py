@@ -24,12 +24,18 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"saddleway {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     for module in COMMANDS:
-        command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
         module.configure(command)
         general = command.add_argument_group("general")
-        general.add_argument("--threads", type=int, metavar="N", help="threads and reading processes (default: every core)")
+        general.add_argument(
+            "--threads", type=int, metavar="N", help="threads and reading processes (default: every core)"
+        )
         general.add_argument("--force", action="store_true", help="replace an earlier output of the same kind")
-        general.add_argument("--json", action="store_true", help="print a summary as JSON, and nothing else, on standard output")
+        general.add_argument(
+            "--json", action="store_true", help="print a summary as JSON, and nothing else, on standard output"
+        )
         general.add_argument("--quiet", action="store_true", help="print only warnings and errors")
         command.set_defaults(run=module.run)
     return parser

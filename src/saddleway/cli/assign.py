@@ -9,7 +9,9 @@ from saddleway.cli import common
 
 def configure(parser: ArgumentParser) -> None:
     common.add_result(parser)
-    parser.add_argument("-o", "--output", type=Path, metavar="CSV", help="a row for each frame (default: DIR/assigned.csv)")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="CSV", help="a row for each frame (default: DIR/assigned.csv)"
+    )
     common.add_runs(parser, required=True)
 
 

@@ -11,15 +11,26 @@ from saddleway.errors import require
 def configure(parser: ArgumentParser) -> None:
     common.add_result(parser)
     parser.add_argument("--complex", type=Path, metavar="STRUCTURE", help="the molecule bound to its partner")
-    parser.add_argument("--project", nargs="+", type=Path, default=[], metavar="STRUCTURE", help="experimental structures to show on the landscape")
+    parser.add_argument(
+        "--project",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="STRUCTURE",
+        help="experimental structures to show on the landscape",
+    )
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="the result folder (default: DIR/binding)")
     parser.add_argument("--chain", help="the molecule's chain in the complex (default: matched by sequence)")
     parser.add_argument("--partner", nargs="+", metavar="CHAIN", help="the partner's chains (default: all others)")
     parser.add_argument("--cutoff", type=float, metavar="Å", help="for Cα contacts (default: 7.3)")
     parser.add_argument("--clash", type=float, metavar="Å", help="nearer Cα pairs are clashes (default: 4.0)")
     parser.add_argument("--synthetic", type=int, metavar="N", help="synthetic conformers to add (default: 25000)")
-    parser.add_argument("--best", type=int, metavar="N", help="conformers to write to best_conformers.pdb (default: 10)")
-    parser.add_argument("--inputs", type=Path, metavar="FOLDER", help="where the runs' files are now, if they have moved")
+    parser.add_argument(
+        "--best", type=int, metavar="N", help="conformers to write to best_conformers.pdb (default: 10)"
+    )
+    parser.add_argument(
+        "--inputs", type=Path, metavar="FOLDER", help="where the runs' files are now, if they have moved"
+    )
     common.add_seed(parser)
 
 

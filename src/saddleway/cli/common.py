@@ -15,16 +15,32 @@ say = logging.getLogger("saddleway").info
 def add_runs(parser: ArgumentParser, *, required: bool = False) -> None:
     """The flags that say what to read, and where to compute."""
     runs = parser.add_argument_group("runs")
-    runs.add_argument("-f", "--runs", nargs="+", action="append", required=required, type=Path, metavar="RUN", help="trajectories or .npy arrays; each file is an independent run")
+    runs.add_argument(
+        "-f",
+        "--runs",
+        nargs="+",
+        action="append",
+        required=required,
+        type=Path,
+        metavar="RUN",
+        help="trajectories or .npy arrays; each file is an independent run",
+    )
     runs.add_argument("-s", "--topology", type=Path, metavar="TOP", help="PDB, GRO, PSF, PRMTOP, TPR, mmCIF, …")
     runs.add_argument("--join", action="store_true", help="the files after each -f are consecutive parts of one run")
-    runs.add_argument("--select", metavar="SELECTION", help="in MDAnalysis's language (default: all protein and nucleic acid)")
+    runs.add_argument(
+        "--select", metavar="SELECTION", help="in MDAnalysis's language (default: all protein and nucleic acid)"
+    )
     runs.add_argument("--start", help="first frame of each run, or a time from its beginning such as 10ns")
     runs.add_argument("--stop", help="frame or time to stop before")
     runs.add_argument("--step", help="use every so many frames, or a time such as 100ps")
     runs.add_argument("--dt", help="time between the files' frames, in ps or as 2ns (default: as stored)")
     order = runs.add_mutually_exclusive_group()
-    order.add_argument("--ordered", action="store_const", const=True, help="frames follow one another in time (default: the frames decide)")
+    order.add_argument(
+        "--ordered",
+        action="store_const",
+        const=True,
+        help="frames follow one another in time (default: the frames decide)",
+    )
     order.add_argument("--unordered", action="store_const", const=False, dest="ordered", help="they do not")
     where = parser.add_argument_group("large jobs")
     where.add_argument("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
@@ -49,7 +65,11 @@ def runs_of(args: Namespace) -> list[Any]:
     """The files of -f, as the Python API takes them."""
     if not args.runs:
         raise saddleway.SaddlewayError("Give the runs with -f.")
-    return [saddleway.Parts(*files) for files in args.runs] if args.join else [file for files in args.runs for file in files]
+    return (
+        [saddleway.Parts(*files) for files in args.runs]
+        if args.join
+        else [file for files in args.runs for file in files]
+    )
 
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:

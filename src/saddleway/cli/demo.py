@@ -10,7 +10,9 @@ from saddleway.cli import common
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="gets the folders pathways and landscape")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="gets the folders pathways and landscape"
+    )
 
 
 def run(args: Namespace) -> None:

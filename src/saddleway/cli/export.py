@@ -13,9 +13,13 @@ OF_PATHWAYS, OF_LANDSCAPE = ("node", "route", "event", "state"), ("substate", "r
 
 def configure(parser: ArgumentParser) -> None:
     common.add_result(parser)
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a file or, where marked, a folder")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT", help="a file or, where marked, a folder"
+    )
     what = parser.add_argument_group("what to write (one of these)").add_mutually_exclusive_group(required=True)
-    what.add_argument("--node", type=int, metavar="N", help="a node's frames, with all atoms, in the format of OUT's suffix")
+    what.add_argument(
+        "--node", type=int, metavar="N", help="a node's frames, with all atoms, in the format of OUT's suffix"
+    )
     what.add_argument("--route", type=int, metavar="N", help="the frames of a route's events")
     what.add_argument("--event", type=int, metavar="N", help="one event, counted from 0 in events.csv")
     what.add_argument("--state", metavar="NAME", help="the frames of an intermediate or trap, such as I1")
@@ -24,14 +28,22 @@ def configure(parser: ArgumentParser) -> None:
     what.add_argument("--representatives", action="store_true", help="a folder of PDB files, with a PyMOL script")
     what.add_argument("--figures", choices=("pdf", "svg", "png"), help="a folder of every figure")
     what.add_argument("--mode", type=int, metavar="N", help="a PDB movie of one mode, counted from 1")
-    what.add_argument("--lagged-modes", type=int, metavar="FRAMES", help="time-lagged modes at this lag, as an NMD file")
+    what.add_argument(
+        "--lagged-modes", type=int, metavar="FRAMES", help="time-lagged modes at this lag, as an NMD file"
+    )
     what.add_argument("--graph", action="store_true", help="the Mapper graph or transition network, as GraphML")
     what.add_argument("--frames", action="store_true", help="a CSV table with a row for each frame")
-    what.add_argument("--labels", action="store_true", help="an NPZ file of states for each run, as deeptime takes them")
+    what.add_argument(
+        "--labels", action="store_true", help="an NPZ file of states for each run, as deeptime takes them"
+    )
     parser.add_argument("--direction", choices=("folding", "unfolding"), help="with --route or --state: only this one")
-    parser.add_argument("--order", type=int, choices=(2, 4), default=2, help="with --lagged-modes: covariance or cumulants (default: 2)")
+    parser.add_argument(
+        "--order", type=int, choices=(2, 4), default=2, help="with --lagged-modes: covariance or cumulants (default: 2)"
+    )
     parser.add_argument("--level", type=int, metavar="N", help="with --labels: another level of the hierarchy")
-    parser.add_argument("--inputs", type=Path, metavar="FOLDER", help="where the runs' files are now, if they have moved")
+    parser.add_argument(
+        "--inputs", type=Path, metavar="FOLDER", help="where the runs' files are now, if they have moved"
+    )
 
 
 def run(args: Namespace) -> None:
@@ -39,7 +51,9 @@ def run(args: Namespace) -> None:
     other, theirs = ("landscape", OF_LANDSCAPE) if isinstance(result, saddleway.Pathways) else ("pathways", OF_PATHWAYS)
     for name in common.given(args, *theirs):
         require(False, f"--{name.replace('_', '-')} needs the result of {other}, and {args.result} is not one.")
-    require(args.level is None or args.labels, "--level goes with --labels. For the rest, use landscape --reuse --level.")
+    require(
+        args.level is None or args.labels, "--level goes with --labels. For the rest, use landscape --reuse --level."
+    )
     if args.representatives:
         export.representatives(result, out, inputs=args.inputs, force=force)
     elif args.figures:

@@ -17,12 +17,22 @@ def configure(parser: ArgumentParser) -> None:
     common.add_runs(parser)
     analysis = parser.add_argument_group("analysis")
     analysis.add_argument("--modes", type=int, metavar="N", help="how many, at most (default: 30)")
-    analysis.add_argument("--features", choices=("coordinates", "dihedrals"), help="what the modes are made of (default: coordinates)")
-    analysis.add_argument("--level", type=int, metavar="N", help="of the hierarchy (default: chosen on held-out frames)")
-    analysis.add_argument("--sample", type=sample_size, metavar="N", help="frames to build the hierarchy on, or 'all' (default: 10000)")
-    analysis.add_argument("--energy", nargs="+", metavar="FILE", help="a table for each file, or 'openmm' to compute energies")
+    analysis.add_argument(
+        "--features", choices=("coordinates", "dihedrals"), help="what the modes are made of (default: coordinates)"
+    )
+    analysis.add_argument(
+        "--level", type=int, metavar="N", help="of the hierarchy (default: chosen on held-out frames)"
+    )
+    analysis.add_argument(
+        "--sample", type=sample_size, metavar="N", help="frames to build the hierarchy on, or 'all' (default: 10000)"
+    )
+    analysis.add_argument(
+        "--energy", nargs="+", metavar="FILE", help="a table for each file, or 'openmm' to compute energies"
+    )
     analysis.add_argument("--energy-column", metavar="NAME", help="the tables' column, by name or number")
-    analysis.add_argument("--reuse", type=Path, metavar="DIR", help="in place of -f: change --level or add --energy without refitting")
+    analysis.add_argument(
+        "--reuse", type=Path, metavar="DIR", help="in place of -f: change --level or add --energy without refitting"
+    )
     analysis.add_argument("--recipe", choices=("default", "paper"), help="'paper' runs Savol et al. as published")
     common.add_seed(parser)
 
@@ -30,7 +40,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     common.check_output(args.output, args)
     fitting = common.given(args, "modes", "features", "sample", "recipe") | common.reading_options(args)
-    require(not (args.reuse and (args.runs or fitting)), "--reuse keeps the runs and the modes. It takes only --level and --energy.")
+    require(
+        not (args.reuse and (args.runs or fitting)),
+        "--reuse keeps the runs and the modes. It takes only --level and --energy.",
+    )
     result = saddleway.landscape(
         common.open_result(args.reuse) if args.reuse else common.runs_of(args),
         energy="openmm" if args.energy == ["openmm"] else args.energy,

@@ -16,22 +16,42 @@ def configure(parser: ArgumentParser) -> None:
     ends = parser.add_argument_group("end states (default: from the data)")
     ends.add_argument("--native", type=Path, metavar="STRUCTURE", help="a folded structure")
     ends.add_argument("--native-pairs", metavar="PAIRS", help="native contacts by residue number, as in 1-12,2-11")
-    ends.add_argument("--from", dest="first", metavar="STATE", help="a rule like 'x0<-0.7' or 'ball(-1,0;0.3)', a .npy mask, or a substate")
+    ends.add_argument(
+        "--from",
+        dest="first",
+        metavar="STATE",
+        help="a rule like 'x0<-0.7' or 'ball(-1,0;0.3)', a .npy mask, or a substate",
+    )
     ends.add_argument("--to", dest="second", metavar="STATE", help="the other state")
     ends.add_argument("--landscape", type=Path, metavar="DIR", help="work in this landscape's modes, in place of -f")
     analysis = parser.add_argument_group("analysis")
-    analysis.add_argument("--cutoff", type=float, metavar="Å", help="for contacts (default: 4.5 between heavy atoms, 7.3 for Cα alone)")
-    analysis.add_argument("--groups", nargs="+", metavar="LABEL", help="a condition for each run, as in wt wt mutant mutant")
-    analysis.add_argument("--weights", nargs="+", type=Path, metavar="FILE", help="per-frame weights for each file, as .npy or text")
+    analysis.add_argument(
+        "--cutoff", type=float, metavar="Å", help="for contacts (default: 4.5 between heavy atoms, 7.3 for Cα alone)"
+    )
+    analysis.add_argument(
+        "--groups", nargs="+", metavar="LABEL", help="a condition for each run, as in wt wt mutant mutant"
+    )
+    analysis.add_argument(
+        "--weights", nargs="+", type=Path, metavar="FILE", help="per-frame weights for each file, as .npy or text"
+    )
     analysis.add_argument("--levels", type=int, metavar="N", help="of the filter (default: 8)")
     analysis.add_argument("--overlap", type=float, metavar="SHARE", help="of neighbouring levels (default: 0.25)")
-    analysis.add_argument("--recipe", choices=("default", "paper"), default="default", help="'paper' runs Yao et al. as published")
+    analysis.add_argument(
+        "--recipe", choices=("default", "paper"), default="default", help="'paper' runs Yao et al. as published"
+    )
     common.add_seed(parser)
     paper = parser.add_argument_group("with --recipe paper")
     paper.add_argument("--bandwidth", type=float, metavar="α", help="of the density kernel (default: 1)")
     paper.add_argument("--exponent", type=float, metavar="β", help="of the density kernel (default: 1)")
-    paper.add_argument("--native-radius", type=int, metavar="BITS", help="weight refolding frames this near the native map (default: 7)")
-    paper.add_argument("--extended-contacts", type=int, metavar="N", help="weight unfolding frames with this few contacts (default: 6)")
+    paper.add_argument(
+        "--native-radius",
+        type=int,
+        metavar="BITS",
+        help="weight refolding frames this near the native map (default: 7)",
+    )
+    paper.add_argument(
+        "--extended-contacts", type=int, metavar="N", help="weight unfolding frames with this few contacts (default: 6)"
+    )
 
 
 def run(args: Namespace) -> None:

@@ -9,7 +9,9 @@ from saddleway.cli import common
 
 def configure(parser: ArgumentParser) -> None:
     common.add_result(parser)
-    parser.add_argument("-o", "--output", type=Path, metavar="HTML", help="where to (default: DIR/report.html, which is replaced)")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="HTML", help="where to (default: DIR/report.html, which is replaced)"
+    )
 
 
 def run(args: Namespace) -> None:

@@ -15,11 +15,17 @@ def run_and_frame(text: str) -> tuple[int, int]:
 def configure(parser: ArgumentParser) -> None:
     common.add_result(parser)
     parser.add_argument("-n", "--n-frames", type=int, required=True, metavar="FRAMES", help="in each run")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="gets topology.pdb and run*.xtc")
-    parser.add_argument("--runs", type=int, default=1, metavar="N", help="how many; they start spread across the data (default: 1)")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT", help="gets topology.pdb and run*.xtc"
+    )
+    parser.add_argument(
+        "--runs", type=int, default=1, metavar="N", help="how many; they start spread across the data (default: 1)"
+    )
     parser.add_argument("--substate", type=int, metavar="N", help="start in this substate")
     parser.add_argument("--frame", type=run_and_frame, metavar="RUN:FRAME", help="start from this real frame")
-    parser.add_argument("--recipe", choices=("default", "paper"), help="'paper' follows the nearest centre, and may diverge")
+    parser.add_argument(
+        "--recipe", choices=("default", "paper"), help="'paper' follows the nearest centre, and may diverge"
+    )
     common.add_seed(parser)
 
 

@@ -34,7 +34,9 @@ class Fidelity(Record):
             return np.concatenate(list(generator.stream(w[plan[0]], generator.labels[plan[0]], length, plan[1])))
 
         twin = run((longest.start, rng), len(trace))
-        made = np.concatenate(thread_map(run, list(zip(generator.spread_starts(N_RUNS, rng), rng.spawn(N_RUNS), strict=True))))
+        made = np.concatenate(
+            thread_map(run, list(zip(generator.spread_starts(N_RUNS, rng), rng.spawn(N_RUNS), strict=True)))
+        )
         lags = np.unique(np.geomspace(1, max(length // 2, 1), 10).astype(int))
         samples = [values[spaced(len(values), 50_000)] for values in (w, made)]
         nearest_centres = [nearest(values, centres)[0][:, 0] for values in (*samples, trace, twin)]

@@ -30,8 +30,12 @@ def fit_generator(w: Array, runs: Runs, centres: Array, parents: Array, window: 
     def covariances(lag: int) -> Array:
         """Each state's symmetrised covariance of `residuals` across a lag."""
         pairs = pieces.lagged(lag)
-        products = thread_map(lambda some: residuals[pairs[some]].T @ residuals[pairs[some] + lag], _members(own[pairs], n))
-        means = _borrow(np.array(products, float), np.bincount(own[pairs], minlength=n), parents, BORROWED * (1 + 4 * lag))
+        products = thread_map(
+            lambda some: residuals[pairs[some]].T @ residuals[pairs[some] + lag], _members(own[pairs], n)
+        )
+        means = _borrow(
+            np.array(products, float), np.bincount(own[pairs], minlength=n), parents, BORROWED * (1 + 4 * lag)
+        )
         return (means + means.mT) / 2
 
     def transform(matrices: Array) -> None:
@@ -56,7 +60,9 @@ def fit_generator(w: Array, runs: Runs, centres: Array, parents: Array, window: 
 
     memory = _fit_memory(np.array(thread_map(correlation, lags.tolist())), lags)
     transitions = _reversible(states, blocks, runs, n)
-    return Generator(substates, centres, roots.astype(np.float32), bases.astype(np.float32), memory, transitions, window, labels)
+    return Generator(
+        substates, centres, roots.astype(np.float32), bases.astype(np.float32), memory, transitions, window, labels
+    )
 
 
 def _members(labels: Array, n: int) -> list[Array]:
@@ -118,10 +124,14 @@ def _fit_memory(correlations: Array, lags: Array) -> Array:
         for lag, target in zip(lags.tolist(), correlations, strict=True):
             error = error + np.square((1 - share) * (p * first + q) + share * slow**lag - target)
             p, q = p * p * a + 2 * p * q, p * p * b + q * q
-        return np.asarray(error), np.stack(np.broadcast_arrays(first, second, np.float32(slow), np.float32(share)), axis=1)
+        return np.asarray(error), np.stack(
+            np.broadcast_arrays(first, second, np.float32(slow), np.float32(share)), axis=1
+        )
 
     slows = np.exp(-1 / np.geomspace(3, max(2 * lags[-1], 4), 9)).tolist()
-    settings = [(0.0, 0.0)] + [(slow, share) for slow in slows for share in (0.04, 0.08, 0.14, 0.2, 0.3, 0.4, 0.55, 0.7)]
+    settings = [(0.0, 0.0)] + [
+        (slow, share) for slow in slows for share in (0.04, 0.08, 0.14, 0.2, 0.3, 0.4, 0.55, 0.7)
+    ]
     errors, fits = map(np.array, zip(*map(attempt, settings), strict=True))
     return np.take_along_axis(fits, errors.argmin(axis=0)[None, :, None], axis=0)[0]
 

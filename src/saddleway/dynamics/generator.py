@@ -53,14 +53,25 @@ class Generator(Record):
     def stream(self, start: Array, state: int, n_frames: int, rng: np.random.Generator) -> Iterator[Array]:
         """Blocks, of shape (frames, modes), of a run whose first frame is `start`, in the given state."""
         # Draw the hidden parts given that they add up to the first frame.
-        z, (spare, behind) = np.linalg.solve(self.roots[state], start - self.centres[state]), rng.normal(size=(2, len(start)))
+        z, (spare, behind) = (
+            np.linalg.solve(self.roots[state], start - self.centres[state]),
+            rng.normal(size=(2, len(start))),
+        )
         weight, rest = self._model[3][state, 6:]
         hidden = np.array([rest * z - weight * spare, behind, weight * z + rest * spare, 0 * z], np.float32)
         clock = np.array([state, rng.integers(self.window)])
         for done in range(0, n_frames, BLOCK):
             n = min(BLOCK, n_frames - done)
             block = np.empty((n, len(start)), np.float32)
-            _advance(*self._model, self.window, rng.standard_normal((n, 2, len(start)), np.float32), rng.random(n), clock, hidden, block)
+            _advance(
+                *self._model,
+                self.window,
+                rng.standard_normal((n, 2, len(start)), np.float32),
+                rng.random(n),
+                clock,
+                hidden,
+                block,
+            )
             yield block
 
 

@@ -30,7 +30,9 @@ def graphml(result: Landscape | Pathways, path: PathLike, *, force: bool = False
     def add(element: str, row: dict[str, Any], **identity: str) -> None:
         item = SubElement(graph, element, identity)
         for name, value in row.items():
-            SubElement(item, "data", key=f"{element}_{name}").text = str(value).replace("inf", "INF") if isinstance(value, float) else str(value)
+            SubElement(item, "data", key=f"{element}_{name}").text = (
+                str(value).replace("inf", "INF") if isinstance(value, float) else str(value)
+            )
 
     for number, row in enumerate(nodes):
         add("node", row, id=str(number))

@@ -29,7 +29,9 @@ orient
 """
 
 
-def trajectory(result: Landscape | Pathways, rows: Array, path: PathLike, *, inputs: Any = None, force: bool = False) -> None:
+def trajectory(
+    result: Landscape | Pathways, rows: Array, path: PathLike, *, inputs: Any = None, force: bool = False
+) -> None:
     """Write some rows with every atom of the original files, exactly as they are there.
 
     The format follows the suffix: XTC, TRR, DCD, NetCDF, PDB or whatever else MDAnalysis writes. Except for PDB, the
@@ -40,7 +42,9 @@ def trajectory(result: Landscape | Pathways, rows: Array, path: PathLike, *, inp
     require(dataset.universe is not None, "The runs were bare coordinates, with no topology to write them with.")
     targets = {path: rows, **({} if path.suffix.lower() == ".pdb" else {path.with_suffix(".pdb"): rows[:1]})}
     sources = {Path(file.path).resolve() for file in (*result.reading.files, result.reading.topology) if file}
-    require(not sources & {target.resolve() for target in targets}, f"Writing {path} would replace one of the input files.")
+    require(
+        not sources & {target.resolve() for target in targets}, f"Writing {path} would replace one of the input files."
+    )
     atoms = np.arange(len(dataset.universe.atoms))
 
     def blocks(own: Array) -> Iterator[tuple[Array, Array, Array]]:
@@ -78,7 +82,9 @@ def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: A
         Table({"name": names, **result.reading.origins(rows)}).to_csv(draft / "index.csv")
         # Only names made here go into the script, never text from the user's files.
         loads = "\n".join(f"load {name}.pdb, state_{name}" for name in names)
-        (draft / "view.pml").write_text(PYMOL_SCRIPT.format(loads=loads, trace=int(molecule.n_atoms == molecule.n_residues)))
+        (draft / "view.pml").write_text(
+            PYMOL_SCRIPT.format(loads=loads, trace=int(molecule.n_atoms == molecule.n_residues))
+        )
 
 
 def _motions(result: Landscape) -> tuple[io.Molecule, Array, Array]:

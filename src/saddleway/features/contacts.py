@@ -92,7 +92,9 @@ def _contacts(xyz: Array, atoms: Array, partners: Array, bits: Array, cutoff: fl
                             a = np.uint64(ours + lowest_bit(close))
                             close &= close - 1
                             for theirs in range(atoms[j], atoms[j + 1], WIDTH):
-                                squared = _squared_distances(columns, theirs, columns[0, a], columns[1, a], columns[2, a])
+                                squared = _squared_distances(
+                                    columns, theirs, columns[0, a], columns[1, a], columns[2, a]
+                                )
                                 touching |= at_most(squared, limit) & _first_lanes(atoms[j + 1] - theirs)
                     bit = bits[i] + j - partners[i]
                     maps[frame, bit >> 6] |= np.uint64(touching != 0) << np.uint64(bit & 63)

@@ -1,9 +1,65 @@
 """Every figure is one call that takes `ax=` and returns the Matplotlib axes."""
 
 from saddleway.figures.catalogue import save_all
-from saddleway.figures.landscapes import connectivity, energy_coherence, kurtosis_over_time, level_scores, mode_kurtosis, projection, residue_kurtosis, rmsf, transition_network
+from saddleway.figures.landscapes import (
+    connectivity,
+    energy_coherence,
+    kurtosis_over_time,
+    level_scores,
+    mode_kurtosis,
+    projection,
+    residue_kurtosis,
+    rmsf,
+    transition_network,
+)
 from saddleway.figures.molecules import contact_map, node_maps, structure
-from saddleway.figures.routes import embedding, free_energy, graph, kinetic_diagram, kmeans_split, kmeans_sweep, shares, timeline
-from saddleway.figures.synthetic import ar_matrices, decay_times, ensemble, memberships, synthetic_kurtosis, synthetic_memory, synthetic_populations
+from saddleway.figures.routes import (
+    embedding,
+    free_energy,
+    graph,
+    kinetic_diagram,
+    kmeans_split,
+    kmeans_sweep,
+    shares,
+    timeline,
+)
+from saddleway.figures.synthetic import (
+    ar_matrices,
+    decay_times,
+    ensemble,
+    memberships,
+    synthetic_kurtosis,
+    synthetic_memory,
+    synthetic_populations,
+)
 
-__all__ = ["save_all", "connectivity", "energy_coherence", "kurtosis_over_time", "level_scores", "mode_kurtosis", "projection", "residue_kurtosis", "rmsf", "transition_network", "contact_map", "node_maps", "structure", "embedding", "free_energy", "graph", "kinetic_diagram", "kmeans_split", "kmeans_sweep", "shares", "timeline", "ar_matrices", "decay_times", "ensemble", "memberships", "synthetic_kurtosis", "synthetic_memory", "synthetic_populations"]
+__all__ = [
+    "save_all",
+    "connectivity",
+    "energy_coherence",
+    "kurtosis_over_time",
+    "level_scores",
+    "mode_kurtosis",
+    "projection",
+    "residue_kurtosis",
+    "rmsf",
+    "transition_network",
+    "contact_map",
+    "node_maps",
+    "structure",
+    "embedding",
+    "free_energy",
+    "graph",
+    "kinetic_diagram",
+    "kmeans_split",
+    "kmeans_sweep",
+    "shares",
+    "timeline",
+    "ar_matrices",
+    "decay_times",
+    "ensemble",
+    "memberships",
+    "synthetic_kurtosis",
+    "synthetic_memory",
+    "synthetic_populations",
+]

@@ -25,7 +25,11 @@ def charts(result: Landscape | Pathways) -> dict[str, Chart]:
 
     if isinstance(result, Pathways):
         for name in (graphs := result.network.graph_names):
-            own = [routes.graph, *[molecules.node_maps] * (result.frames.pairs is not None), *[routes.kinetic_diagram] * bool(result.kinetics)]
+            own = [
+                routes.graph,
+                *[molecules.node_maps] * (result.frames.pairs is not None),
+                *[routes.kinetic_diagram] * bool(result.kinetics),
+            ]
             add(*own, suffix=f"_{name}" * (len(graphs) > 1), graph=name)
         if result.events:
             add(routes.shares, routes.free_energy, routes.timeline)
@@ -52,7 +56,10 @@ def save_all(result: Landscape | Pathways, folder: PathLike, format: str = "pdf"
     require(format in FORMATS, f"Figures are saved as {', '.join(FORMATS)}, not {format!r}.")
     found = charts(result)
     if isinstance(result, Pathways):
-        found |= {f"node_{node}": molecules.contact_map.chart(result, node) for node in range(min(len(result.network.nodes), 40))}
+        found |= {
+            f"node_{node}": molecules.contact_map.chart(result, node)
+            for node in range(min(len(result.network.nodes), 40))
+        }
     elif result.dynamics and result.space.is_cartesian:
         found["ensemble"] = synthetic.ensemble.chart(result)
     with new_folder(folder, "set of figures", force=force) as draft:

@@ -40,7 +40,9 @@ def draw(chart: Chart, ax: Any = None) -> Any:
     if chart.equal:
         ax.set_aspect("equal")
     if dimensions == 2:
-        ax.spines[["top", "right", *["bottom"] * (chart.axes[0] is None), *["left"] * (chart.axes[1] is None)]].set_visible(False)
+        ax.spines[
+            ["top", "right", *["bottom"] * (chart.axes[0] is None), *["left"] * (chart.axes[1] is None)]
+        ].set_visible(False)
     elif chart.axes[0] is None:
         ax.set_axis_off()
     return ax
@@ -56,7 +58,14 @@ def _draw_mark(mark: Mark, ax: Any, dimensions: int) -> None:
         case Points():
             colours = {"facecolors": "white", "edgecolors": mark.colour} if mark.hollow else {"c": mark.colour, "lw": 0}
             many = np.size(mark.xy[0]) > 1000
-            dots = ax.scatter(*mark.xy[:dimensions], s=np.square(0.75 * np.array(mark.size)), label=mark.label, zorder=2, rasterized=many, **colours)
+            dots = ax.scatter(
+                *mark.xy[:dimensions],
+                s=np.square(0.75 * np.array(mark.size)),
+                label=mark.label,
+                zorder=2,
+                rasterized=many,
+                **colours,
+            )
             if mark.scale:
                 ax.figure.colorbar(dots, ax=ax, label=mark.scale, shrink=0.7, pad=0.12 if dimensions == 3 else 0.03)
             for *place, tag in zip(*mark.xy[:dimensions], mark.tags, strict=False):  # type: ignore[call-overload]
@@ -67,9 +76,20 @@ def _draw_mark(mark: Mark, ax: Any, dimensions: int) -> None:
             errors = mark.interval and abs(np.array(mark.interval) - mark.heights)
             ax.bar(mark.x, mark.heights, mark.width, color=mark.colour, label=mark.label, yerr=errors, ecolor="#444")
         case Grid():
-            colours = {"cmap": "RdBu_r" if mark.limits[0] < 0 else "Blues", "vmin": mark.limits[0], "vmax": mark.limits[1]}
+            colours = {
+                "cmap": "RdBu_r" if mark.limits[0] < 0 else "Blues",
+                "vmin": mark.limits[0],
+                "vmax": mark.limits[1],
+            }
             ax.figure.colorbar(ax.imshow(mark.values, origin="lower", **colours), ax=ax, label=mark.scale, shrink=0.7)
         case Arrow():
             head = {"arrowstyle": "-|>", "lw": 0.75 * mark.width, "color": "#555", "shrinkA": 12, "shrinkB": 12}
             ax.annotate("", mark.end, mark.start, arrowprops=head, zorder=1)
-            ax.text(*mark.text_place, mark.text, ha="center", va="center", fontsize="x-small", bbox={"fc": "white", "ec": "none", "pad": 0.6})
+            ax.text(
+                *mark.text_place,
+                mark.text,
+                ha="center",
+                va="center",
+                fontsize="x-small",
+                bbox={"fc": "white", "ec": "none", "pad": 0.6},
+            )

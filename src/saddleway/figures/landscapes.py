@@ -5,7 +5,20 @@ from typing import Literal
 import numpy as np
 
 from saddleway.errors import require
-from saddleway.figures.chart import GREY, PALETTE, Bars, Chart, Figure, Grid, Line, Mark, Points, broken, colour_of, some_ticks
+from saddleway.figures.chart import (
+    GREY,
+    PALETTE,
+    Bars,
+    Chart,
+    Figure,
+    Grid,
+    Line,
+    Mark,
+    Points,
+    broken,
+    colour_of,
+    some_ticks,
+)
 from saddleway.results import Landscape
 from saddleway.runs import spaced
 from saddleway.store import Array
@@ -46,13 +59,22 @@ def projection(
         require(colour in ("substate", "run"), f"Colour by 'substate', 'energy', 'run' or 'contacts', not {colour!r}.")
         level = result.level if level is None else level
         kinds = result.reading.runs.locate(rows)[0] if colour == "run" else result.labels_at(level)[rows]
-        style = {"colour": [colour_of(kind) for kind in kinds.tolist()], "notes": [f"{colour} {kind}" for kind in kinds.tolist()]}
+        style = {
+            "colour": [colour_of(kind) for kind in kinds.tolist()],
+            "notes": [f"{colour} {kind}" for kind in kinds.tolist()],
+        }
     marks = [Points(list(w[:, columns].T), size=3.5, **style)]  # type: ignore[arg-type]
     for k, name in enumerate(dict.fromkeys(result.projected["structure"].tolist()) if result.projected else ()):
         assert result.projected
         own = result.projected.take(result.projected["structure"] == name)
-        marks.append(Points([own[f"w{column + 1}"] for column in columns], name, ("#000", "#d7191c", "#5e3c99")[k % 3], 7))
-    title = f"The {result.hierarchy.sizes[level]} substates of level {level}" if level is not None and colour == "substate" else f"Frames by {colour}"
+        marks.append(
+            Points([own[f"w{column + 1}"] for column in columns], name, ("#000", "#d7191c", "#5e3c99")[k % 3], 7)
+        )
+    title = (
+        f"The {result.hierarchy.sizes[level]} substates of level {level}"
+        if level is not None and colour == "substate"
+        else f"Frames by {colour}"
+    )
     return Chart(title, labels, marks)
 
 
@@ -61,9 +83,17 @@ def connectivity(result: Landscape) -> Chart:
     """The neighbour graph that the hierarchy starts from, in order of time (Savol et al., Figure 3)."""
     links = np.log10(1 + result.hierarchy.connectivity)
     places = np.unique(np.linspace(0, len(links) - 1, 4).astype(int))
-    ticks = dict.fromkeys("xy", (places.tolist(), [f"{place * len(result.labels) // len(links):,}" for place in places]))
+    ticks = dict.fromkeys(
+        "xy", (places.tolist(), [f"{place * len(result.labels) // len(links):,}" for place in places])
+    )
     axis = "Frame, over all runs"
-    return Chart("Links between neighbouring frames", (axis, axis), [Grid(links, "log₁₀(1 + links)", (0, links.max()))], ticks, equal=True)
+    return Chart(
+        "Links between neighbouring frames",
+        (axis, axis),
+        [Grid(links, "log₁₀(1 + links)", (0, links.max()))],
+        ticks,
+        equal=True,
+    )
 
 
 @Figure
@@ -91,7 +121,10 @@ def rmsf(result: Landscape) -> Chart:
     residues, x, ticks = _residues(result)
     marks = [Line([x, residues["rmsf"]], "real", GREY)]
     if (within := result.synthetic_rmsf()) is not None:
-        marks += [Line([x, within[0]], "real, in the modes"), Line([x, within[1]], "synthetic", PALETTE[1], dashed=True)]
+        marks += [
+            Line([x, within[0]], "real, in the modes"),
+            Line([x, within[1]], "synthetic", PALETTE[1], dashed=True),
+        ]
     return Chart("Fluctuation of each residue", ("Residue", "RMSF (Å)"), marks, ticks)  # type: ignore[arg-type]
 
 
@@ -99,7 +132,12 @@ def rmsf(result: Landscape) -> Chart:
 def residue_kurtosis(result: Landscape) -> Chart:
     """Each residue's excess kurtosis along its main direction of motion."""
     residues, x, ticks = _residues(result)
-    return Chart("Anharmonicity of each residue", ("Residue", "Excess kurtosis (0 if Gaussian)"), [Bars(x, residues["kurtosis"])], ticks)  # type: ignore[arg-type]
+    return Chart(
+        "Anharmonicity of each residue",
+        ("Residue", "Excess kurtosis (0 if Gaussian)"),
+        [Bars(x, residues["kurtosis"])],
+        ticks,
+    )  # type: ignore[arg-type]
 
 
 @Figure
@@ -108,7 +146,11 @@ def kurtosis_over_time(result: Landscape, n_windows: int = 300) -> Chart:
     rarity = result.rarity() - 3
     starts = spaced(len(rarity), n_windows)
     means = np.add.reduceat(rarity, starts) / np.diff(starts, append=len(rarity))
-    return Chart("Anharmonicity over time", ("Frame, over all runs", "Mean w⁴ − 3 (0 if Gaussian)"), [Line([starts, means], width=1.5)])
+    return Chart(
+        "Anharmonicity over time",
+        ("Frame, over all runs", "Mean w⁴ − 3 (0 if Gaussian)"),
+        [Line([starts, means], width=1.5)],
+    )
 
 
 @Figure
@@ -132,7 +174,10 @@ def transition_network(result: Landscape, n_links: int = 200) -> Chart:
     links = links.take(links["source"] < links["target"])
     busiest = np.argsort(-links["rate"] * share[links["source"]], kind="stable")[:n_links]
     pairs = np.column_stack([links["source"], links["target"]])[busiest]
-    marks: list[Mark] = [Line(broken(centres[part]), colour="#a9aeb7", width=width) for part, width in zip(np.array_split(pairs, [len(pairs) // 5]), (2.5, 0.7), strict=True)]
+    marks: list[Mark] = [
+        Line(broken(centres[part]), colour="#a9aeb7", width=width)
+        for part, width in zip(np.array_split(pairs, [len(pairs) // 5]), (2.5, 0.7), strict=True)
+    ]
     notes = [f"substate {row['substate']}: {row['population']:.1%}, group {row['group']}" for row in result.substates]
     colours = [colour_of(group) for group in result.substates["group"].tolist()]
     marks.append(Points(list(centres.T), colour=colours, size=4 + 22 * np.sqrt(share / share.max()), notes=notes))

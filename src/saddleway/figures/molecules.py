@@ -33,7 +33,13 @@ def structure_chart(molecule: Molecule, xyz: Array, title: str, at_most: int = 6
         marks.append(Line(broken(xyz[bonded]), colour="#b9bec6"))
     residues = molecule.residue_of[atoms[atoms >= 0]]
     chain = Line(list(np.where(atoms[:, None] < 0, np.nan, xyz[atoms]).T), colour=GREY, width=5)
-    beads = Points(list(xyz[atoms[atoms >= 0]].T), colour=residues + 1, size=9, scale="Place in the chain", notes=[molecule.labels[k] for k in residues])
+    beads = Points(
+        list(xyz[atoms[atoms >= 0]].T),
+        colour=residues + 1,
+        size=9,
+        scale="Place in the chain",
+        notes=[molecule.labels[k] for k in residues],
+    )
     return Chart(title, (None, None, None), [*marks, chain, beads], equal=True)
 
 
@@ -67,10 +73,21 @@ def contact_map(result: Pathways, node: int, at_most: int = 1000) -> Chart:
     if result.frames.pairs is None:
         columns = np.arange(min(result.frames.n_columns, 60))
         ticks = {"x": some_ticks([result.frames.name(column) for column in columns], 8)}
-        return Chart(f"Mean of node {node}", ("Feature", "Mean, in its own unit"), [Bars(columns, result.network.means[node, columns])], ticks)
+        return Chart(
+            f"Mean of node {node}",
+            ("Feature", "Mean, in its own unit"),
+            [Bars(columns, result.network.means[node, columns])],
+            ticks,
+        )
     maps, tags = _matrices(result, result.network.means[[node]], at_most)
     ticks = dict.fromkeys("xy", some_ticks(tags, 12 if max(map(len, tags)) < 3 else 6))
-    return Chart(f"Mean contacts of node {node}", ("Residue", "Residue"), [Grid(maps[0], "Share of frames", (0, 1))], ticks, equal=True)
+    return Chart(
+        f"Mean contacts of node {node}",
+        ("Residue", "Residue"),
+        [Grid(maps[0], "Share of frames", (0, 1))],
+        ticks,
+        equal=True,
+    )
 
 
 @Figure
@@ -88,4 +105,11 @@ def node_maps(result: Pathways, graph: str | None = None, threshold: float = 0.4
     firsts = nodes["node"][rank == 0]
     ticks = {"x": ((np.arange(len(firsts)) * pitch + n / 2).tolist(), list(map(str, firsts)))}
     axes = ("First node of each level; later ones below", None)
-    return Chart(f"Mean contact maps, residues {tags[0]} to {tags[-1]}{graph_suffix(nodes)}", axes, [Grid(sheet, "Share of frames", (0, 1))], ticks, equal=True, least_width=80 * len(firsts))
+    return Chart(
+        f"Mean contact maps, residues {tags[0]} to {tags[-1]}{graph_suffix(nodes)}",
+        axes,
+        [Grid(sheet, "Share of frames", (0, 1))],
+        ticks,
+        equal=True,
+        least_width=80 * len(firsts),
+    )

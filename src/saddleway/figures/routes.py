@@ -54,9 +54,21 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
         ticks = {"x": (np.unique(x).tolist(), [str(level + 1) for level in np.unique(x)])}
     notes = [f"node {row['node']}: {row['share_of_level']:.0%} of its level, {row['frames']:,} frames" for row in nodes]
     tags = nodes["node"] if by_route else [f"{100 * share:.0f}" for share in nodes["share_of_level"]]
-    marks.append(Points([x, y], colour="#333", size=23, hollow=True, tags=list(map(str, tags)), notes=notes, keys=nodes["node"].tolist()))
+    marks.append(
+        Points(
+            [x, y],
+            colour="#333",
+            size=23,
+            hollow=True,
+            tags=list(map(str, tags)),
+            notes=notes,
+            keys=nodes["node"].tolist(),
+        )
+    )
     if by_route:
-        return Chart("Routes through the Mapper graph", ("Level of progress", None), marks, ticks, least_width=28 * last)
+        return Chart(
+            "Routes through the Mapper graph", ("Level of progress", None), marks, ticks, least_width=28 * last
+        )
     title = f"Mapper graph of {nodes['graph'][0]}, with each node's % of its level"
     return Chart(title, ("Level of density, highest first", None), marks, ticks)
 
@@ -74,7 +86,9 @@ def shares(result: Pathways) -> Chart:
         x = own["route"] + (k - (len(names) - 1) / 2) * width
         marks.append(Bars(x, 100 * own["share"], name, colour_of(k + 4), width, (100 * own["low"], 100 * own["high"])))
     routes = np.unique(table["route"]).tolist()
-    return Chart("Share of each route", ("Route", "Share of events (%)"), marks, {"x": (routes, list(map(str, routes)))})
+    return Chart(
+        "Share of each route", ("Route", "Share of events (%)"), marks, {"x": (routes, list(map(str, routes)))}
+    )
 
 
 @Figure
@@ -84,8 +98,14 @@ def free_energy(result: Pathways) -> Chart:
     assert result.profile
     own = result.profile.take(np.isfinite(result.profile["free_energy_kT"]))
     high = np.where(np.isnan(own["high"]), 2 * own["free_energy_kT"] - own["low"], own["high"])
-    axis = "Share of native contacts" if result.native is not None and len(result.native) >= 4 else "Progress, from 0 to 1"
-    return Chart("Free energy", (axis, "Free energy (kT)"), [Line([own["progress"], own["free_energy_kT"]], band=(own["low"], high))])
+    axis = (
+        "Share of native contacts" if result.native is not None and len(result.native) >= 4 else "Progress, from 0 to 1"
+    )
+    return Chart(
+        "Free energy",
+        (axis, "Free energy (kT)"),
+        [Line([own["progress"], own["free_energy_kT"]], band=(own["low"], high))],
+    )
 
 
 @Figure
@@ -122,19 +142,34 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     x = np.cumsum(np.diff(progress[order], prepend=-1) > 0.06)[np.argsort(order)]
     y = _apart(x, np.where(shown < 2, 0, _lanes(states["routes"][shown]) + 0.4 * (x % 2) + 0.3), 0.7)
     arrows = []
-    for a, b in np.argwhere((chances[np.ix_(shown, shown)] >= smallest) & (shown >= 2)[:, None] & ~np.eye(len(shown), dtype=bool)):
+    for a, b in np.argwhere(
+        (chances[np.ix_(shown, shown)] >= smallest) & (shown >= 2)[:, None] & ~np.eye(len(shown), dtype=bool)
+    ):
         chance = chances[shown[a], shown[b]]
         labelled = len(shown) <= 8 or chance >= 0.6 * np.delete(chances[shown[a]], shown[a]).max()
         arrows.append(Arrow((x[a], y[a]), (x[b], y[b]), f"{chance:.2f}" * int(labelled), 0.8 + 3 * chance))
     kinds = {"end": "#333", "passing": PALETTE[0], "resting": PALETTE[1]}
     notes = [f"{row['state']}: {row['description']}" for row in states.take(shown)]
     marks = [
-        Points([x[own], y[own]], kind * (kind != "end"), colour, 26, hollow=True, tags=states["state"][shown[own]].tolist(), notes=[notes[k] for k in own])
+        Points(
+            [x[own], y[own]],
+            kind * (kind != "end"),
+            colour,
+            26,
+            hollow=True,
+            tags=states["state"][shown[own]].tolist(),
+            notes=[notes[k] for k in own],
+        )
         for kind, colour in kinds.items()
         if len(own := np.flatnonzero(states["kind"][shown] == kind))
     ]
     step = f"{result.reading.time_step:g} {result.reading.time_unit}".replace("1 frames", "one frame")
-    return Chart(f"Chance of each step in {step}{graph_suffix(states)}", (None, None), [*arrows, *marks], least_width=130 * int(x.max()))
+    return Chart(
+        f"Chance of each step in {step}{graph_suffix(states)}",
+        (None, None),
+        [*arrows, *marks],
+        least_width=130 * int(x.max()),
+    )
 
 
 @Figure
@@ -160,4 +195,6 @@ def kmeans_split(table: Table) -> Chart:
 def embedding(table: Table) -> Chart:
     """The table from `saddleway.embed`."""
     colour = {"colour": table["progress"], "scale": "Progress"} if "progress" in table.columns else {}
-    return Chart("Nonlinear embedding", ("First coordinate", "Second coordinate"), [Points([table["x"], table["y"]], **colour)])
+    return Chart(
+        "Nonlinear embedding", ("First coordinate", "Second coordinate"), [Points([table["x"], table["y"]], **colour)]
+    )

@@ -22,7 +22,9 @@ def ar_matrices(result: Landscape, substate: int = 0) -> Chart:
     result.substate_rows(substate)
     both = np.hstack([model.first[substate], np.full((m, 2), np.nan), model.second[substate]])[::-1]
     ticks = {"x": ([m / 2, 1.5 * m + 2], ["A₁", "A₂"]), "y": ([m - 1, 0], ["1", str(m)])}
-    return Chart(f"AR(2) matrices of substate {substate}", ("", "Mode"), [Grid(both, "Coefficient", (-1, 1))], ticks, equal=True)  # type: ignore[arg-type]
+    return Chart(
+        f"AR(2) matrices of substate {substate}", ("", "Mode"), [Grid(both, "Coefficient", (-1, 1))], ticks, equal=True
+    )  # type: ignore[arg-type]
 
 
 @Figure
@@ -84,4 +86,9 @@ def ensemble(result: Landscape, n: int = 20) -> Chart:
     xyz = result.space.structures(np.array(w))
     assert result.reading.molecule
     atoms = trace(result.reading.molecule)
-    return Chart("Synthetic conformers", (None,) * 3, [Line(broken(np.where(atoms[:, None] < 0, np.nan, xyz[:, atoms])), width=1)], equal=True)
+    return Chart(
+        "Synthetic conformers",
+        (None,) * 3,
+        [Line(broken(np.where(atoms[:, None] < 0, np.nan, xyz[:, atoms])), width=1)],
+        equal=True,
+    )

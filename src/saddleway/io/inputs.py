@@ -151,7 +151,9 @@ def _open_universe(universe: Any, name: str) -> list[Source]:
         trajectory[current]
     whole = replace(whole, values=xyz, boxes=boxes)
     each = np.split(whole.frames, np.cumsum([len(one) for one in readers])[:-1])
-    return [replace(whole.take(rows), frames=rows - rows[0], times=times if times is None else times[rows]) for rows in each]
+    return [
+        replace(whole.take(rows), frames=rows - rows[0], times=times if times is None else times[rows]) for rows in each
+    ]
 
 
 def _kind(sources: list[Source]) -> str:

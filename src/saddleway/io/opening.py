@@ -38,9 +38,7 @@ class ReadOptions(TypedDict, total=False):
     """Whether frames follow one another in time. By default the frames decide."""
 
 
-def open_runs(
-    runs: Any, detail: Detail, like: Molecule | None = None, **options: Unpack[ReadOptions]
-) -> Dataset:
+def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options: Unpack[ReadOptions]) -> Dataset:
     """Open `runs`, to read the atoms of each residue that `detail` names, or just those of the molecule `like`."""
     unknown = set(options) - set(ReadOptions.__annotations__)
     if unknown:
@@ -137,7 +135,10 @@ def same_atoms(molecule: Molecule, selection: Selection) -> Selection:
         require(len(atoms) == molecule.n_atoms, f"The result has {molecule.n_atoms} atoms and these runs {len(atoms)}.")
         return selection.narrowed(molecule, atoms)
     # A part of a chain may fit the sequence in several places, so try the same labels first.
-    keys = [list(zip(one.chains.tolist(), one.numbers.tolist(), one.names.tolist(), strict=True)) for one in (molecule, theirs)]
+    keys = [
+        list(zip(one.chains.tolist(), one.numbers.tolist(), one.names.tolist(), strict=True))
+        for one in (molecule, theirs)
+    ]
     labelled = np.flatnonzero([key in set(keys[0]) for key in keys[1]]) if set(keys[0]) <= set(keys[1]) else None
     ours, atoms = molecule.match_atoms(theirs, labelled)
     lacking = np.unique(np.delete(molecule.residue_of, ours))

@@ -19,7 +19,9 @@ def one_per_file(given: Any, reading: Reading, flag: str) -> Sequence[Any]:
     if isinstance(given, np.ndarray) and given.size == sum(lengths):
         return np.split(given.ravel(), np.cumsum(lengths)[:-1])
     items = list(given) if isinstance(given, list | tuple) else [given]
-    require(len(items) == len(lengths), f"{flag} needs one item for each of the {len(lengths)} files, not {len(items)}.")
+    require(
+        len(items) == len(lengths), f"{flag} needs one item for each of the {len(lengths)} files, not {len(items)}."
+    )
     return items
 
 
@@ -34,7 +36,10 @@ def as_array(item: Any) -> Array | None:
 def spread_over_rows(values: list[Array], reading: Reading, flag: str) -> Array:
     """One value for each frame of each file, as one for each row."""
     for own, file in zip(values, reading.files, strict=True):
-        require(own.shape == (file.n_frames,), f"{flag} has {own.size:,} values for the {file.n_frames:,} frames of {file.name}.")
+        require(
+            own.shape == (file.n_frames,),
+            f"{flag} has {own.size:,} values for the {file.n_frames:,} frames of {file.name}.",
+        )
     offsets = np.cumsum([0, *map(len, values)])
     return np.concatenate(values)[offsets[reading.file] + reading.frame]
 

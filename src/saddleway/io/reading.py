@@ -113,7 +113,10 @@ class Reading(Record):
         """The inverse of `run_frames`."""
         require(0 <= run < len(self.runs), f"There is no run {run}: they count from 0 to {len(self.runs) - 1}.")
         frames = range(self.first[run], self.first[run] + self.runs.lengths[run] * self.stride[run], self.stride[run])
-        require(frame in frames, f"Frame {frame} of run {run} was not analysed; {frames[0]} to {frames[-1]} by {frames.step} were.")
+        require(
+            frame in frames,
+            f"Frame {frame} of run {run} was not analysed; {frames[0]} to {frames[-1]} by {frames.step} were.",
+        )
         return int(self.runs.bounds[run] + frames.index(frame))
 
     def times(self, rows: ArrayLike) -> Array:

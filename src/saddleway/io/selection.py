@@ -45,7 +45,14 @@ class Selection:
 
 
 def choose_atoms(
-    universe: Any, name: str, select: str | None, group: Array | None, detail: Detail, positions: Array, box: Array, also: Molecule | None = None,
+    universe: Any,
+    name: str,
+    select: str | None,
+    group: Array | None,
+    detail: Detail,
+    positions: Array,
+    box: Array,
+    also: Molecule | None = None,
 ) -> Selection:
     """Apply a selection, and an atom group's indices, to a topology whose first frame is `positions`.
 
@@ -87,7 +94,12 @@ def choose_atoms(
     for residue in touched:
         atoms = _detailed(table, residue, wanted, detail)
         namesake = bool(polymer) and residue.name.upper() in CALCIUM and "resname" not in (select or "")
-        used = {"cap": with_caps or (by_atom and detail == "all"), "other": ((explicit or not polymer) and not namesake) or earlier[residue.anchor]}
+        used = {
+            "cap": with_caps or (by_atom and detail == "all"),
+            "other": ((explicit or not polymer) and not namesake) or earlier[residue.anchor],
+        }
+        if residue.kind == "cap" and table.names[atoms].tolist() == ["CA"]:
+            continue
         if len(atoms) and used.get(residue.kind, True):
             chosen.append((residue, atoms))
     require(chosen, f"The selection {select!r} holds none of the {detail} atoms that this analysis needs.")

@@ -65,7 +65,7 @@ def read_table(path: Path) -> TextTable:
     check_file(path)
     require(path.suffix.lower() not in (".edr", ".xls", ".xlsx"), f"Save {path} as CSV or XVG: it is not a text table.")
     lines = str(from_path(path).best() or "").replace("\u2212", "-").replace("\xa0", " ").replace("\u202f", " ")
-    numbered = [(number, line) for number, line in enumerate(lines.splitlines(), 1) if line.strip(" \t,;\"")]
+    numbered = [(number, line) for number, line in enumerate(lines.splitlines(), 1) if line.strip(' \t,;"')]
     body = [line for _, line in numbered if line.lstrip()[0] not in "#@&"]
     middle = body[len(body) // 2 :][:20]
     delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line.strip() for line in middle) > len(middle)), None)
@@ -83,7 +83,9 @@ def read_table(path: Path) -> TextTable:
     require(data, f"{path} holds no table of numbers.")
     first, width = parsed[data[0]][0], max(len(parsed[place][1]) for place in data)
     above = [cells(re.sub(r"^\s*#(! FIELDS)?", "", line)) for number, line in numbered if number < first]
-    header = next((row for row in reversed(above) if len(row) >= len(parsed[data[0]][1]) and sum(map(bool, row)) > 1), [])
+    header = next(
+        (row for row in reversed(above) if len(row) >= len(parsed[data[0]][1]) and sum(map(bool, row)) > 1), []
+    )
     header = header or (above[-1] if above and width == 1 else [])
     block = [(number, row) for number, row in parsed[data[0] : data[-1] + 1] if row != header]
     names = _xvg_names(lines) or header

@@ -47,9 +47,13 @@ def conditional_density(
 
         return cuda.kernel_log_sums(points, points[sample], penalties, scale, power)[kind] * np.log(2)
     padding = -len(penalties) % BLOCK
-    blocks = np.pad(points[sample], ((0, padding), (0, 0))).reshape(-1, BLOCK, points.shape[1]).transpose(0, 2, 1).copy()
+    blocks = (
+        np.pad(points[sample], ((0, padding), (0, 0))).reshape(-1, BLOCK, points.shape[1]).transpose(0, 2, 1).copy()
+    )
     penalties = np.pad(penalties, (0, padding), constant_values=np.inf).reshape(-1, BLOCK)
-    sums = for_blocks(lambda rows: _log_sums(points[rows], blocks, penalties, scale, power), len(points), 256, "Density")
+    sums = for_blocks(
+        lambda rows: _log_sums(points[rows], blocks, penalties, scale, power), len(points), 256, "Density"
+    )
     return np.concatenate(sums)[kind] * np.log(2)
 
 

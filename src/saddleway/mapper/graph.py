@@ -58,7 +58,9 @@ class MapperGraph(Record):
 
     def means(self, values: Array, weights: Array | None = None) -> Array:
         """Each node's mean of per-point `values`, of shape (n, d). For contact maps, its mean contact map."""
-        return group_means(values[self.points], self.owners, self.n_nodes, weights if weights is None else weights[self.points])
+        return group_means(
+            values[self.points], self.owners, self.n_nodes, weights if weights is None else weights[self.points]
+        )
 
 
 def link_clusters(levels: list[Array], labels: list[Array], values: Array, weights: Array | None) -> MapperGraph:

@@ -26,7 +26,9 @@ def autocorrelation(values: Array, runs: Runs, lags: Array, at_most: int = 20_00
     for k, lag in enumerate(lags):
         rows = runs.lagged(lag, at_most)
         now, later = values[rows], values[rows + lag]
-        found[k] = 2 * np.einsum("ij,ij->j", now, later) / (np.square(now).sum(axis=0) + np.square(later).sum(axis=0) + 1e-30)
+        found[k] = (
+            2 * np.einsum("ij,ij->j", now, later) / (np.square(now).sum(axis=0) + np.square(later).sum(axis=0) + 1e-30)
+        )
     return found
 
 

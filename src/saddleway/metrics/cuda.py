@@ -142,7 +142,11 @@ def kernel_log_sums(points: Array, sample: Array, penalties: Array, scale: np.fl
     sums = cupy.empty(len(points))
     arrays = map(cupy.asarray, (np.ascontiguousarray(points.T), sample, penalties))
     run = _compiled(LOG_SUMS, D=points.shape[1], PACKED=int(points.dtype == np.uint64))
-    run((-(-len(points) // THREADS),), (THREADS,), (*arrays, scale, power, np.int32(len(points)), np.int32(len(sample)), sums))
+    run(
+        (-(-len(points) // THREADS),),
+        (THREADS,),
+        (*arrays, scale, power, np.int32(len(points)), np.int32(len(sample)), sums),
+    )
     return sums.get()
 
 

@@ -34,7 +34,9 @@ def _fourth_moments(task: tuple[Array, Array | None]) -> Array:
     y, later = task
     total = np.zeros((y.shape[1] * (y.shape[1] + 1) // 2,) * 2)
     for start in range(0, len(y), BLOCK):
-        now, then = (rows if rows is None else _products(rows[start : start + BLOCK].T.astype("f4", "C")) for rows in task)
+        now, then = (
+            rows if rows is None else _products(rows[start : start + BLOCK].T.astype("f4", "C")) for rows in task
+        )
         assert now is not None
         total += now @ (now if later is None else then).T  # type: ignore[union-attr]
     return total
@@ -62,7 +64,9 @@ def joint_diagonaliser(matrices: Array, tolerance: float = 1e-4, max_sweeps: int
     place = np.zeros((m, m), np.int64)
     place[np.triu_indices(m)] = np.arange(len(matrices))
     rotation = np.eye(m)
-    converged = _sweep(np.array(matrices, np.float32, order="C"), np.maximum(place, place.T), rotation, tolerance, max_sweeps)
+    converged = _sweep(
+        np.array(matrices, np.float32, order="C"), np.maximum(place, place.T), rotation, tolerance, max_sweeps
+    )
     return rotation, converged
 
 
@@ -86,7 +90,10 @@ def _sweep(entries: Array, place: Array, rotation: Array, tolerance: float, max_
                 turned = True
                 c, s = np.cos(angle), np.sin(angle)
                 for i in range(m):
-                    rotation[i, p], rotation[i, q] = c * rotation[i, p] + s * rotation[i, q], c * rotation[i, q] - s * rotation[i, p]
+                    rotation[i, p], rotation[i, q] = (
+                        c * rotation[i, p] + s * rotation[i, q],
+                        c * rotation[i, q] - s * rotation[i, p],
+                    )
                 c, s = np.float32(c), np.float32(s)
                 for i in range(m):
                     if i != p and i != q:

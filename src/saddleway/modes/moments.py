@@ -41,7 +41,9 @@ class Moments:
         return cls(origin, probe, len(rows), column_moments(centred)[:2] * len(rows), products.astype(float))
 
     def __add__(self, other: "Moments") -> "Moments":
-        return Moments(self.origin, self.probe, self.n + other.n, self.powers + other.powers, self.products + other.products)
+        return Moments(
+            self.origin, self.probe, self.n + other.n, self.powers + other.powers, self.products + other.products
+        )
 
     @property
     def mean(self) -> Array:

@@ -19,6 +19,8 @@ from saddleway.parallel.resources import CURRENT, Resources, current, progress, 
 T = TypeVar("T")
 R = TypeVar("R")
 
+CAN_FORK = sys.platform == "linux"
+
 
 class WorkerDied(SaddlewayError):
     """A task killed the process that ran it, twice."""
@@ -124,7 +126,7 @@ def _submit(pool: Any, function: Callable[[T], R], task: T) -> Any:
 
 def _process_pool(workers: int) -> Any:
     """Neither kind of pool imports the user's script again, so scripts need no `__main__` guard."""
-    if sys.platform == "linux":
+    if CAN_FORK:
         # Forked workers inherit the imports and the loaded kernels, and start in milliseconds.
         return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (os.getpid(),))
     from joblib.externals import loky

@@ -35,7 +35,9 @@ def methods(result: Landscape | Pathways) -> str:
 def _pathways(result: Pathways) -> list[str]:
     settings, sentences = result.settings, []
     if result.frames.cutoff:
-        sentences.append(f"Residues not adjacent in sequence were in contact if any of their analysed heavy atoms were within {result.frames.cutoff:g} Å.")
+        sentences.append(
+            f"Residues not adjacent in sequence were in contact if any of their analysed heavy atoms were within {result.frames.cutoff:g} Å."
+        )
     if result.end_states:
         sentences.append(f"End states: {result.end_states}")
     cover = f"{settings['levels']} levels with {settings['overlap']:.0%} overlap"
@@ -46,15 +48,25 @@ def _pathways(result: Pathways) -> list[str]:
             "density or by the contact that forms first. Intermediates were assigned by a hidden Markov model."
         )
     else:
-        sentences.append(f"Mapper (Yao et al. 2009) was run with a conditional density filter, {cover}, and single linkage.")
+        sentences.append(
+            f"Mapper (Yao et al. 2009) was run with a conditional density filter, {cover}, and single linkage."
+        )
     if result.events:
-        sentences.append("Intervals are 95% Wilson (shares) and Poisson (rates) intervals, widened by resampling whole runs.")
+        sentences.append(
+            "Intervals are 95% Wilson (shares) and Poisson (rates) intervals, widened by resampling whole runs."
+        )
     return sentences + ["Frames were weighted to undo the sampling bias."] * settings["weighted"]
 
 
 def _landscape(result: Landscape) -> list[str]:
     space, paper = result.space, result.settings["recipe"] == "paper"
-    source = "coordinates superposed on their mean" if space.is_cartesian else "features" if space.torsions is None else "backbone dihedrals"
+    source = (
+        "coordinates superposed on their mean"
+        if space.is_cartesian
+        else "features"
+        if space.torsions is None
+        else "backbone dihedrals"
+    )
     sentences = [
         f"{counted(len(result.modes), 'quasi-anharmonic mode')} (Savol et al. 2011) of the {source}, covering "
         f"{result.variance_covered:.0%} of the variance, were found by whitening and JADE (Cardoso 1999).",

@@ -40,7 +40,9 @@ def write_report(result: Landscape | Pathways, path: PathLike, *, force: bool = 
     sections, extra = (_pathways if isinstance(result, Pathways) else _landscape)(result, plots)  # type: ignore[operator]
     assets, plotly = files("saddleway.report"), find_spec("plotly")  # importing Plotly itself would take long
     assert plotly and plotly.origin
-    template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string((assets / "report.html").read_text("utf-8"))
+    template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
+        (assets / "report.html").read_text("utf-8")
+    )
     page = template.render(
         name=type(result).__name__,
         result=result,
@@ -60,13 +62,21 @@ def write_report(result: Landscape | Pathways, path: PathLike, *, force: bool = 
 def _tables(result: Landscape | Pathways, **captions: str) -> list[dict[str, Any]]:
     """Those of the named tables that the result has, cut to a readable length and with units in their headers."""
     time = result.reading.time_unit
-    units = UNITS | dict.fromkeys(("lifetime", "crossing_time", "first_passage"), time) | {"rate": f"per {time.removesuffix('s') if time == 'frames' else time}"}
+    units = (
+        UNITS
+        | dict.fromkeys(("lifetime", "crossing_time", "first_passage"), time)
+        | {"rate": f"per {time.removesuffix('s') if time == 'frames' else time}"}
+    )
     if isinstance(result, Landscape) and result.space.is_cartesian:
         units["amplitude"] = "Å"
     shown = []
     for name, table in result.tables().items():
         if name in captions:
-            kept = [key for key in table.columns if key not in HIDDEN_COLUMNS and not (key == "graph" and len(set(table[key])) == 1)]
+            kept = [
+                key
+                for key in table.columns
+                if key not in HIDDEN_COLUMNS and not (key == "graph" and len(set(table[key])) == 1)
+            ]
             headers = [key.replace("_", " ") + (f" ({units[key]})" if key in units else "") for key in kept]
             more = f" The first {SHOWN_ROWS} of {len(table):,} rows; all are in {name}.csv." * (len(table) > SHOWN_ROWS)
             rows = Table({key: table[key][:SHOWN_ROWS] for key in kept}).cells()
@@ -85,13 +95,26 @@ def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], d
     for row in nodes:
         run, frame = result.reading.run_frames(row.pop("row"))
         facts = {key.replace("_", " "): readable(value) for key, value in row.items() if key not in ("node", "graph")}
-        panel = {"facts": facts | {"typical frame": f"run {run}, frame {frame}"}, "map": plot(molecules.contact_map.chart(result, row["node"], cells))}
+        panel = {
+            "facts": facts | {"typical frame": f"run {run}, frame {frame}"},
+            "map": plot(molecules.contact_map.chart(result, row["node"], cells)),
+        }
         if result.structures is not None:
             panel["structure"] = plot(molecules.structure.chart(result, row["node"], atoms))
         panels.append(panel)
     sections = [
         Section("The graph", "Click a node to see its contacts, statistics and structure.", "graph"),
-        Section("Routes", "", "", _named(plots, "shares", "free_energy", "node_maps"), _tables(result, routes="Shares, with 95% intervals from low to high.", conditions="Shares in each group, and shifts from the first.")),
+        Section(
+            "Routes",
+            "",
+            "",
+            _named(plots, "shares", "free_energy", "node_maps"),
+            _tables(
+                result,
+                routes="Shares, with 95% intervals from low to high.",
+                conditions="Shares in each group, and shifts from the first.",
+            ),
+        ),
         Section(
             "Intermediates and traps",
             "Runs stay in a resting state for longer than they take to relax in it, and only pass through the others. "
@@ -100,8 +123,23 @@ def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], d
             _named(plots, "kinetic_diagram"),
             _tables(result, states="Every state."),
         ),
-        Section("Events and rates", "", "", _named(plots, "timeline"), _tables(result, rates="Rates, with 95% intervals from low to high.")),
-        Section("How well it holds", "", "", [], _tables(result, stability="The analysis again with other levels; agreement is the share of events that keep their route.")),
+        Section(
+            "Events and rates",
+            "",
+            "",
+            _named(plots, "timeline"),
+            _tables(result, rates="Rates, with 95% intervals from low to high."),
+        ),
+        Section(
+            "How well it holds",
+            "",
+            "",
+            [],
+            _tables(
+                result,
+                stability="The analysis again with other levels; agreement is the share of events that keep their route.",
+            ),
+        ),
     ]
     return sections, {"nodes": panels, "graphs": _named(plots, "graph")}
 
@@ -114,12 +152,30 @@ def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section],
     extra: dict[str, Any] = {"colourings": colourings(result), "levels": levels, "level": result.level}
     molecule, space = result.reading.molecule, result.space
     if molecule and space.mean_structure is not None and space.motions is not None:
-        plots["mean"], atoms = plot(molecules.structure_chart(molecule, space.mean_structure, "")), molecules.trace(molecule)
+        plots["mean"], atoms = (
+            plot(molecules.structure_chart(molecule, space.mean_structure, "")),
+            molecules.trace(molecule),
+        )
         moves = np.where(atoms[:, None, None] < 0, np.nan, space.motions.reshape(molecule.n_atoms, 3, -1)[atoms])
-        extra["modes"] = [{"status": row["status"], "xyz": numbers(moves[:, :, k].T, 3)} for k, row in enumerate(result.modes.take(slice(ANIMATED_MODES)))]
+        extra["modes"] = [
+            {"status": row["status"], "xyz": numbers(moves[:, :, k].T, 3)}
+            for k, row in enumerate(result.modes.take(slice(ANIMATED_MODES)))
+        ]
     sections = [
-        Section("The landscape", "Frames in the three largest modes, in standard deviations. Drag to turn.", "projection"),
-        Section("Binding", "", "", [], _tables(result, binding="Substates by mean contacts, counting none for frames that clash.", best_conformers="The best conformers; run −1 is synthetic.")),
+        Section(
+            "The landscape", "Frames in the three largest modes, in standard deviations. Drag to turn.", "projection"
+        ),
+        Section(
+            "Binding",
+            "",
+            "",
+            [],
+            _tables(
+                result,
+                binding="Substates by mean contacts, counting none for frames that clash.",
+                best_conformers="The best conformers; run −1 is synthetic.",
+            ),
+        ),
         Section(
             "Modes",
             "A mode is reproducible if fits on two halves of the data agree on it with a cosine of 0.9.",
@@ -127,7 +183,15 @@ def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section],
             _named(plots, "mode_kurtosis", "kurtosis_over_time", "rmsf", "residue_kurtosis"),
             _tables(result, modes="Every mode."),
         ),
-        Section("Substates", "", "", _named(plots, "transition_network", "connectivity", "level_scores", "energy_coherence"), _tables(result, substates="Populations, with 95% intervals from low to high, and a representative frame.")),
-        Section("Synthetic against real", "", "", _named(plots, "synthetic", "memberships", "ar_matrices", "decay_times")),
+        Section(
+            "Substates",
+            "",
+            "",
+            _named(plots, "transition_network", "connectivity", "level_scores", "energy_coherence"),
+            _tables(result, substates="Populations, with 95% intervals from low to high, and a representative frame."),
+        ),
+        Section(
+            "Synthetic against real", "", "", _named(plots, "synthetic", "memberships", "ar_matrices", "decay_times")
+        ),
     ]
     return sections, extra

@@ -140,7 +140,9 @@ class Landscape(Result):
             ours, plain, kmeans, shifted = self.coherence["variance_explained"]
             verdict = "are not shown to be energetically coherent"
             if ours > shifted + 0.03:
-                verdict = "carry information on energy" + (", but no more than other clusters do" * int(ours < max(plain, kmeans) + 0.03))
+                verdict = "carry information on energy" + (
+                    ", but no more than other clusters do" * int(ours < max(plain, kmeans) + 0.03)
+                )
             lines.append(
                 f"Substates {verdict}: they explain {ours:.0%} of its variance, against {plain:.0%} on unwhitened PCA, "
                 f"{kmeans:.0%} for k-means and {shifted:.0%} with the energies shifted in time."

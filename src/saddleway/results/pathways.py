@@ -132,7 +132,9 @@ class Pathways(Result):
         """The rows of some events, numbered as in `events`."""
         require(self.events, "These frames have no time order, so there are no events.")
         assert self.events
-        require(0 <= np.min(events) <= np.max(events) < len(self.events), f"Events count from 0 to {len(self.events) - 1}.")
+        require(
+            0 <= np.min(events) <= np.max(events) < len(self.events), f"Events count from 0 to {len(self.events) - 1}."
+        )
         return ranges(self.events["row_start"][events], self.events["row_stop"][events])[0]
 
     def route_rows(self, route: int, direction: str | None = None) -> Array:
@@ -183,7 +185,12 @@ class Pathways(Result):
     def _rates(self) -> list[str]:
         scale, unit = (1e3, "ns") if self.reading.dt else (1e3, "1,000 frames")
         rows = [row for row in self.rates or () if row["group"] == "all" and np.isfinite(row["rate"])]
-        parts = ["{} {} ({} to {})".format(row["direction"], *(readable(scale * row[key]) for key in ("rate", "low", "high"))) for row in rows]
+        parts = [
+            "{} {} ({} to {})".format(
+                row["direction"], *(readable(scale * row[key]) for key in ("rate", "low", "high"))
+            )
+            for row in rows
+        ]
         return [f"Rates per {unit}: {', '.join(parts)}."] if parts else []
 
     def _shifts(self) -> list[str]:

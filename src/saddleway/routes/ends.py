@@ -146,7 +146,9 @@ def basin_limits(progress: Array, steps: int = 100) -> tuple[float, float]:
         own = density[inward]
         if steps <= FEW_CONTACTS and own[0] >= 0.5 * own.max() > 0:  # then all, or none, can be asked for
             return float(grid[inward[0]])
-        peaks = np.flatnonzero((own > density[inward + np.sign(0.5 - otherwise).astype(int)]) & (own >= 0.2 * own.max()))
+        peaks = np.flatnonzero(
+            (own > density[inward + np.sign(0.5 - otherwise).astype(int)]) & (own >= 0.2 * own.max())
+        )
         return float(grid[inward[peaks[0]]]) if len(peaks) else otherwise
 
     low, high = np.flatnonzero(grid <= divide - 0.15), np.flatnonzero(grid >= divide + 0.15)

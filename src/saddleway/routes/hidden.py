@@ -50,11 +50,16 @@ class States:
     def as_traps(self) -> "States":
         return replace(self, is_trap=np.ones(len(self), bool))
 
+    @property
+    def of_contacts(self) -> bool:
+        return np.array_equal(self.variances, self.means * (1 - self.means))
+
     def separations(self) -> Array:
         """The distance between each two states, in standard deviations along the line that best separates them."""
         columns = self.telling_columns()
         means, variances = self.means[:, columns], self.variances[:, columns]
         terms = np.square(means[:, None] - means) / ((variances[:, None] + variances) / 2)
+        terms[abs(means[:, None] - means) > 0.45 if self.of_contacts else slice(0)] = np.inf  # one has it, one not
         return np.sqrt(np.where(terms > 0.25, terms, 0).sum(axis=2))  # many tiny differences are sampling noise
 
     def telling_columns(self) -> Array:

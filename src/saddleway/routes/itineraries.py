@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from saddleway.metrics import group_means, group_sums, is_packed, pack, take_columns
+from saddleway.metrics import group_means, group_sums, is_packed, nearest, pack, take_columns
 from saddleway.parallel import for_blocks
 from saddleway.routes.ends import CHANGING, MOST_COLUMNS, feature_scales, state_means
 from saddleway.routes.valleys import find_clusters, leading_axes
@@ -42,7 +42,10 @@ class Passages:
         limits = np.ravel(state_means(progress[:, None], cores))
         if not is_packed(points):
             scales = feature_scales(points, cores)
-            values, ends = ((inside - first) / scales).astype(np.float32), np.array([first - first, second - first]) / scales
+            values, ends = (
+                ((inside - first) / scales).astype(np.float32),
+                np.array([first - first, second - first]) / scales,
+            )
             return cls(rows, event, n_events, progress[rows], np.arange(len(scales)), values, ends, limits)
         # A contact that is alike in both end states and no commoner between them is a bystander.
         quarter = np.clip(4 * progress[rows], 0, 3).astype(int)
@@ -52,7 +55,16 @@ class Passages:
         most = np.argsort(-telling, kind="stable")[:MOST_COLUMNS]
         columns = np.sort(most[telling[most] >= min(1, telling.max())])
         blocks = for_blocks(lambda own: pack(take_columns(inside[own], columns) > 0), max(len(rows), 1), 16384)
-        return cls(rows, event, n_events, progress[rows], columns, np.concatenate(blocks), np.array([first, second])[:, columns], limits)
+        return cls(
+            rows,
+            event,
+            n_events,
+            progress[rows],
+            columns,
+            np.concatenate(blocks),
+            np.array([first, second])[:, columns],
+            limits,
+        )
 
     def levels(self, edges: Array) -> list[Array]:
         """The frames in each interval of progress. Few contacts give few values, so empty and repeated ones go."""
@@ -94,7 +106,10 @@ class Itineraries:
             share = -ahead[events, before] / np.maximum(ahead[events, after] - ahead[events, before], 1e-9)
             first, second = knots[events, before], knots[events, after]
             places[:, number] = first + share[:, None].astype(np.float32) * (second - first)
-        return cls(places, ~np.isnan(heights[:, 1:-1]), CONTACT_RESOLUTION if is_packed(passages.values) else 0.0)
+        visited = ~np.isnan(heights[:, 1:-1])
+        if not is_packed(passages.values):
+            return cls(places, visited, 0.0)
+        return cls(_borrow_skipped(places, visited), visited, CONTACT_RESOLUTION)
 
     @property
     def seen(self) -> Array:
@@ -120,6 +135,25 @@ class Itineraries:
             alike = [[_separation(a, b) < 2 for a in own] for b in own]
             labels.append(connected_components(np.array(alike), directed=False)[1])
         return np.array(labels)
+
+
+def _borrow_skipped(places: Array, visited: Array) -> Array:
+    """Give an event that hopped over a level the map that events like it had there.
+
+    Contacts form in steps, so a map halfway along a straight line is one that no event has. Left so, the events that
+    hop would look like a route of their own.
+    """
+    n, n_levels, d = places.shape
+    flat = places.reshape(n, -1)
+    axes = leading_axes(flat[spaced(n, MOST_EVENTS)], 16)
+    whole, filled = flat @ axes, places.copy()
+    for level in range(n_levels):
+        donors, skipped = np.flatnonzero(visited[:, level]), np.flatnonzero(~visited[:, level])
+        if len(skipped) and n_levels > 1:
+            donors, elsewhere = donors[spaced(len(donors), MOST_EVENTS)], whole - places[:, level] @ axes[level * d :][:d]
+            alike = nearest(elsewhere[skipped], elsewhere[donors], min(5, len(donors)))[0]
+            filled[skipped, level] = places[donors[alike], level].mean(axis=1)
+    return filled
 
 
 def _separation(a: Array, b: Array) -> float:

@@ -102,12 +102,16 @@ def _long_lived(journeys: Journeys) -> tuple[States, Array]:
         return journeys.end_states()[:0], np.zeros(0)
     rows, window = (starts[:, None] + np.arange(WINDOW)).ravel(), np.repeat(np.arange(len(starts)), WINDOW)
     points, packed = journeys.points[rows], is_packed(journeys.points)
-    means = group_means(points, window, len(starts)) / (1 if packed else feature_scales(journeys.points, journeys.cores))
+    means = group_means(points, window, len(starts)) / (
+        1 if packed else feature_scales(journeys.points, journeys.cores)
+    )
     means = (means - means.mean(axis=0))[:, varying_columns(points)].astype(np.float32)
     means = means @ leading_axes(means)
     labels = find_clusters(means, CONTACT_RESOLUTION * packed, max(6, len(means) // 250)).classify(means)
     labels = np.unique(labels, return_inverse=True)[1][window]
-    return States.of(points, labels, labels.max() + 1, 10 * WINDOW), np.bincount(labels, journeys.progress[rows]) / np.bincount(labels)
+    return States.of(points, labels, labels.max() + 1, 10 * WINDOW), np.bincount(
+        labels, journeys.progress[rows]
+    ) / np.bincount(labels)
 
 
 def find_intermediates(journeys: Journeys, fixed: States, rows: Array, seeds: Array) -> States:
@@ -124,8 +128,12 @@ def find_intermediates(journeys: Journeys, fixed: States, rows: Array, seeds: Ar
         starts, _ = stretches(labels, extents)
         visitors = np.unique(extents.locate(starts)[0] * len(states) + labels[starts]) % len(states)
         common = np.bincount(visitors, minlength=len(states)) >= max(FEWEST_VISITS, 0.01 * len(extents))
-        heights = np.bincount(labels, journeys.progress[rows], len(states)) / np.maximum(np.bincount(labels, minlength=len(states)), 1)
-        merged = _merge_nearest(states, len(fixed), abs(heights - heights[:2].mean()) < 0.25 * (heights[1] - heights[0]))
+        heights = np.bincount(labels, journeys.progress[rows], len(states)) / np.maximum(
+            np.bincount(labels, minlength=len(states)), 1
+        )
+        merged = _merge_nearest(
+            states, len(fixed), abs(heights - heights[:2].mean()) < 0.25 * (heights[1] - heights[0])
+        )
         kept = common[merged] & (merged >= len(fixed))
         targets = np.where(kept, np.searchsorted(np.unique(merged[kept]), merged), -1)[labels]
         inside = targets >= 0
@@ -149,7 +157,9 @@ def _merge_nearest(states: States, n_fixed: int, midway: Array) -> Array:
     distances[:n_fixed, :n_fixed] = np.inf
     least = distances.min(axis=1)
     mutual = (distances == least) & (distances == least[:, None])
-    linked = (distances < MERGING_DISTANCE) & mutual & (np.cumsum(mutual, axis=0) == 1) & (np.cumsum(mutual, axis=1) == 1)
+    linked = (
+        (distances < MERGING_DISTANCE) & mutual & (np.cumsum(mutual, axis=0) == 1) & (np.cumsum(mutual, axis=1) == 1)
+    )
     labels = connected_components(linked, directed=False)[1]
     return np.unique(labels, return_index=True)[1][labels]
 

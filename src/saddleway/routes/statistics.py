@@ -69,6 +69,7 @@ def rate(weights: Array, run: Array, waiting: Array, rng: np.random.Generator) -
 
 def free_energy(progress: Array, weights: Array | None, runs: Runs, edges: Array, rng: np.random.Generator) -> Array:
     """−ln of the population between each two `edges`, in kT above its lowest, with an interval; shape (3, bins)."""
+
     def histogram(rows: slice) -> Array:
         bins = np.clip((progress[rows] - edges[0]) / (edges[1] - edges[0]), 0, len(edges) - 2).astype(np.intp)
         return np.bincount(bins, weights if weights is None else weights[rows], len(edges) - 1)

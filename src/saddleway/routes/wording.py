@@ -49,6 +49,7 @@ def feature_detour(path: Array, others: Array, scales: Array, heights: Array, na
 
 def contacts_held(mean: Array, unfolded: Array, folded: Array, peers: Array, name: Names) -> str:
     """The contacts that a state has gained, and the folded state's that it lacks; most distinctive first."""
+
     def picked(chosen: Array) -> Array:
         columns = np.flatnonzero(chosen)
         return columns[np.argsort(-abs(mean - peers)[columns].round(1), kind="stable")]

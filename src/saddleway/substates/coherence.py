@@ -39,8 +39,13 @@ def energy_coherence(energy: Array, labels: Array, w: Array, vectors: Array, run
     }
     table = {name: (own, variance_explained(own, energy[rows])) for name, own in partitions.items()}
     by_run = np.split(energy[rows], np.searchsorted(rows, runs.bounds[1:-1]))
-    shifted = [np.concatenate([np.roll(own, int(share * len(own))) for own in by_run]) for share in (0.3, 0.4, 0.5, 0.6, 0.7)]
-    table["time-shifted control"] = labels[rows], float(np.mean([variance_explained(labels[rows], own) for own in shifted]))
+    shifted = [
+        np.concatenate([np.roll(own, int(share * len(own))) for own in by_run]) for share in (0.3, 0.4, 0.5, 0.6, 0.7)
+    ]
+    table["time-shifted control"] = (
+        labels[rows],
+        float(np.mean([variance_explained(labels[rows], own) for own in shifted])),
+    )
     return Table(
         {
             "partition": list(table),

@@ -53,7 +53,10 @@ def pruned_product(first: csr_array, second: csr_array, keep: int) -> csr_array:
     """`first @ second` with only the `keep` largest entries of each row, never holding the others."""
     n, keep = first.shape[0], min(keep, second.shape[1])
     columns, values = np.zeros((n, keep), np.int32), np.zeros((n, keep), np.float32)
-    a, b = ((one.indptr.astype(np.int64), one.indices.astype(np.uint32), one.data.astype(np.float32)) for one in (first, second))
+    a, b = (
+        (one.indptr.astype(np.int64), one.indices.astype(np.uint32), one.data.astype(np.float32))
+        for one in (first, second)
+    )
     size = max(256, n // 64)
     for_blocks(lambda rows: _multiply(*a, *b, second.shape[1], rows.start, columns[rows], values[rows]), n, size)
     filled = values > 0
@@ -102,7 +105,9 @@ def _multiply(
         count = 0
         for ties in range(2):  # then fill up with entries at the threshold
             for k in range(n):
-                if count < keep and ((sizes[k] < high and (n <= keep or sizes[k] >= low)) if ties else sizes[k] >= high):
+                if count < keep and (
+                    (sizes[k] < high and (n <= keep or sizes[k] >= low)) if ties else sizes[k] >= high
+                ):
                     columns[row, count], values[row, count] = touched[k], sizes[k]
                     count += 1
 

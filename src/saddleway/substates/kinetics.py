@@ -15,7 +15,9 @@ def populations(labels: Array, n: int, runs: Runs, seed: int) -> Array:
     low, high = np.quantile(draws / draws.sum(axis=1, keepdims=True), [0.025, 0.975], axis=0)
     # So few units make the bootstrap too narrow, by about this much.
     widen = 1 + 2.5 / len(counts)
-    return np.clip([share, share - widen * np.maximum(share - low, 0), share + widen * np.maximum(high - share, 0)], 0, 1)
+    return np.clip(
+        [share, share - widen * np.maximum(share - low, 0), share + widen * np.maximum(high - share, 0)], 0, 1
+    )
 
 
 def exchanging_groups(transitions: Array, shares: Array) -> Array:

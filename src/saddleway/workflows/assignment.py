@@ -80,7 +80,9 @@ def novelty_limit(points: Array) -> float:
 def _place_on_graph(result: Pathways, points: Array) -> dict[str, Array]:
     network, seen = result.network, result.frames.points
     # Crossings are rare, so the frames in nodes are sampled apart from the rest.
-    in_nodes = np.concatenate([own[spaced(len(own), REFERENCES // len(network.nodes) + 1)] for own in network.extents.split(network.rows)])
+    in_nodes = np.concatenate(
+        [own[spaced(len(own), REFERENCES // len(network.nodes) + 1)] for own in network.extents.split(network.rows)]
+    )
     rows = np.union1d(in_nodes, spaced(len(seen), REFERENCES))
     first, kind = distinct(points)
     known, known_kind = distinct(seen[rows])
@@ -91,7 +93,9 @@ def _place_on_graph(result: Pathways, points: Array) -> dict[str, Array]:
         votes = np.zeros((len(known), len(kinetics.states)))
         np.add.at(votes, (known_kind, kinetics.labels[rows]), 1 / (1 + 50 * np.isin(rows, in_nodes)))
         graph = kinetics.states["graph"][0]
-        columns["state" if graph == "both" else f"{graph}_state"] = kinetics.states["state"][votes.argmax(axis=1)][closest]
+        columns["state" if graph == "both" else f"{graph}_state"] = kinetics.states["state"][votes.argmax(axis=1)][
+            closest
+        ]
     for graph in network.graph_names:
         nodes = np.flatnonzero(network.nodes["graph"] == graph)
         means, new = network.means[nodes], result.frames.replace(points=points)

@@ -75,8 +75,13 @@ def binding(
         The folder that the runs' files have moved to or, if they were not files, the runs themselves.
     """
     ours = _molecule_of(landscape)
-    require(0 <= clash < cutoff and cutoff >= 2, f"--cutoff ({cutoff} Å) must exceed --clash ({clash} Å); both are in Å.")
-    require(best >= 1 and synthetic >= 0, f"--best must be at least 1 and --synthetic at least 0, not {best} and {synthetic}.")
+    require(
+        0 <= clash < cutoff and cutoff >= 2, f"--cutoff ({cutoff} Å) must exceed --clash ({clash} Å); both are in Å."
+    )
+    require(
+        best >= 1 and synthetic >= 0,
+        f"--best must be at least 1 and --synthetic at least 0, not {best} and {synthetic}.",
+    )
     theirs, models = io.read_structure(complex, "anchors")
     own = _own_residues(ours, theirs, chain)
     others = np.setdiff1d(np.arange(theirs.n_residues), own)
@@ -95,7 +100,9 @@ def binding(
             made = np.concatenate(synthesize(landscape, length, runs=SYNTHETIC_RUNS, seed=seed).modes())[:synthetic]
             closest = nearest(made, landscape.coordinates[landscape.landmarks])[0][:, 0]
             labels = np.r_[labels, label_frames(landscape, made, landscape.level, closest)]
-            counts = np.vstack([counts, *(dock(space.structures(part)) for part in np.array_split(made, len(made) // 4096 + 1))])
+            counts = np.vstack(
+                [counts, *(dock(space.structures(part)) for part in np.array_split(made, len(made) // 4096 + 1))]
+            )
         contacts, clashes = counts.T
         top = np.lexsort((-contacts, clashes))[:best]
         xyz = [dataset.take(np.array([row])) if row < n else space.structures(made[[row - n]]) for row in top]
@@ -127,15 +134,23 @@ def project(landscape: Landscape, *structures: Any) -> Landscape:
         if len(mine) == ours.n_atoms:
             w, residuals = space.place(models[:, atoms])
         else:
-            require(space.is_cartesian and len(mine) >= 3, f"{_name(structure, 'A structure')} lacks atoms that the modes need.")
+            require(
+                space.is_cartesian and len(mine) >= 3,
+                f"{_name(structure, 'A structure')} lacks atoms that the modes need.",
+            )
             assert space.mean_structure is not None and space.motions is not None
-            mean, vectors = space.mean_structure[mine], space.motions.reshape(ours.n_atoms, 3, -1)[mine].reshape(3 * len(mine), -1)
+            mean, vectors = (
+                space.mean_structure[mine],
+                space.motions.reshape(ours.n_atoms, 3, -1)[mine].reshape(3 * len(mine), -1),
+            )
             # What the modes leave unexplained is the noise; rigid motions are fitted along with them.
             noise = np.square(space.modes.amplitudes).sum() * (1 / landscape.variance_covered - 1) / ours.n_atoms / 3
             rigid = fixed_directions(vectors[:, :0], mean)
             vectors = vectors - rigid @ (rigid.T @ vectors)
             offsets = (superpose(models[:, atoms], mean) - mean).reshape(len(models), -1)
-            w = np.linalg.solve(vectors.T @ vectors + (noise + 1e-6) * np.eye(vectors.shape[1]), vectors.T @ offsets.T).T
+            w = np.linalg.solve(
+                vectors.T @ vectors + (noise + 1e-6) * np.eye(vectors.shape[1]), vectors.T @ offsets.T
+            ).T
             residuals = np.linalg.norm(offsets - w @ vectors.T, axis=1)
         names = {"structure": [_name(structure, f"structure {number}")] * len(w), "model": np.arange(len(w)) + 1}
         rows += Table(names | place_on_landscape(landscape, w.astype(np.float32), residuals))

@@ -33,7 +33,9 @@ def _kmeans(result: Pathways, rows: Array, k: int, seed: int) -> Array:
     return model.fit_predict(values, sample_weight=np.bincount(kind))[kind]
 
 
-def kmeans_sweep(result: Pathways, node: int, ks: Iterable[int] = range(2, 81, 2), repeats: int = 20, seed: int = 0) -> Table:
+def kmeans_sweep(
+    result: Pathways, node: int, ks: Iterable[int] = range(2, 81, 2), repeats: int = 20, seed: int = 0
+) -> Table:
     """How many k-means clusters look like a node, as k grows (Figure 5): the median and 10% to 90% of `repeats`.
 
     A cluster looks like the node if over 75% of its frames have each native contact that most of the node's have, and
@@ -84,7 +86,9 @@ def kmeans_within_levels(result: Pathways, seed: int = 0) -> Table:
         for node in np.unique(owner):
             ours, theirs = owner == node, labels == np.bincount(labels[owner == node]).argmax()
             jaccard = np.sum(ours & theirs) / np.sum(ours | theirs)
-            found.append({"node": node, "level": level, "share": ours.mean(), "kmeans_share": theirs.mean(), "jaccard": jaccard})
+            found.append(
+                {"node": node, "level": level, "share": ours.mean(), "kmeans_share": theirs.mean(), "jaccard": jaccard}
+            )
     return Table.of_rows(found)
 
 
@@ -104,7 +108,9 @@ def embed(
     if method is None:
         from sklearn.manifold import Isomap
 
-        method = Isomap(n_neighbors=min(15, len(rows) - 1), p=2 if result.frames.pairs is None else 1, eigen_solver="dense")
+        method = Isomap(
+            n_neighbors=min(15, len(rows) - 1), p=2 if result.frames.pairs is None else 1, eigen_solver="dense"
+        )
     x, y = method.fit_transform(values).T[:2]
     progress = {} if result.progress is None else {"progress": result.progress[rows]}
     return Table({"x": x, "y": y, "frames": np.bincount(kind)[chosen], **progress, "row": rows})

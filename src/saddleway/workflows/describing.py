@@ -66,7 +66,12 @@ def make_kinetics(
     kinds = np.where(is_trap, "trap", np.where(statistics.pop("resting"), "resting", "passing"))
     kinds[:2] = "end"
     kinds[is_trap & np.isnan(statistics["committor"])] = "apart"  # no run goes from there to either end state
-    names = ["U", "F", *(f"I{k + 1}" for k in range(n - 2 - is_trap.sum())), *(f"T{k + 1}" for k in range(is_trap.sum()))]
+    names = [
+        "U",
+        "F",
+        *(f"I{k + 1}" for k in range(n - 2 - is_trap.sum())),
+        *(f"T{k + 1}" for k in range(is_trap.sum())),
+    ]
 
     # Rare states need every frame, and common ones only a sample.
     rows = np.flatnonzero((statistics["population"] * len(labels) < 50_000)[labels])
@@ -89,7 +94,9 @@ def make_kinetics(
         "lifetime": statistics["lifetime"] * frames.reading.time_step,
         "routes": _routes_through(journeys, labels, n, routes),
         "description": held,
-        "representatives": ["; ".join(map("run {} frame {}".format, *frames.reading.run_frames(own))) for own in typical],
+        "representatives": [
+            "; ".join(map("run {} frame {}".format, *frames.reading.run_frames(own))) for own in typical
+        ],
         "row": [own[0] if len(own) else -1 for own in typical],
     }
     return Kinetics(Table(table), labels, transition_probabilities(labels, journeys.runs, n))
@@ -131,7 +138,9 @@ def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Arra
             words.append((wording.feature_detour(path, theirs, scales, heights, frames.name),) * 2)
         else:
             change = second - first
-            contacts = np.flatnonzero(abs(change) >= min(0.3, abs(change).max())) if ends.native is None else ends.native
+            contacts = (
+                np.flatnonzero(abs(change) >= min(0.3, abs(change).max())) if ends.native is None else ends.native
+            )
             done = np.where(change[contacts] >= 0, along[:, contacts], 1 - along[:, contacts])
             name = frames.name if change[contacts].min() >= 0 else lambda k: "no " * int(change[k] < 0) + frames.name(k)
             describe = partial(wording.contact_order, done[route], done[others].mean(axis=0), contacts, name)

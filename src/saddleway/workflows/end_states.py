@@ -56,7 +56,9 @@ def native_contacts(frames: Frames, native: Any, pairs: Any, topology: Any) -> t
     wanted = molecule.find_pairs(pairs if isinstance(pairs, str) else ",".join(f"{a}-{b}" for a, b in pairs))
     columns = np.flatnonzero(np.isin(ours @ [molecule.n_residues, 1], wanted @ [molecule.n_residues, 1]))
     for first, second in wanted[np.diff(molecule.sequence[wanted])[:, 0] < 2]:
-        raise SaddlewayError(f"Residues {molecule.tags[first]} and {molecule.tags[second]} are neighbours, not a contact.")
+        raise SaddlewayError(
+            f"Residues {molecule.tags[first]} and {molecule.tags[second]} are neighbours, not a contact."
+        )
     return columns, None if native_map is None else pack(native_map[None])[0], "the pairs given"
 
 

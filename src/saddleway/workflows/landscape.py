@@ -79,7 +79,10 @@ def landscape(
     require(recipe in ("default", "paper"), f"--recipe is 'default' or 'paper', not {recipe!r}.")
     require(features in ("coordinates", "dihedrals"), f"--features is 'coordinates' or 'dihedrals', not {features!r}.")
     require(1 <= modes <= MOST_MODES, f"--modes must be from 1 to {MOST_MODES}, not {modes}.")
-    require(sample == "all" or (isinstance(sample, int) and sample >= 20), f"--sample is 'all' or at least 20, not {sample}.")
+    require(
+        sample == "all" or (isinstance(sample, int) and sample >= 20),
+        f"--sample is 'all' or at least 20, not {sample}.",
+    )
     with applied(options) as reading_options, ExitStack() as scratch:
         require(not isinstance(runs, Pathways), "This needs the result of landscape, not of pathways.")
         if isinstance(runs, Landscape):
@@ -87,13 +90,22 @@ def landscape(
             return _with_energy(at_level(runs, runs.level if level is None else level), energies)
         dataset = io.open_runs(runs, "backbone" if features == "dihedrals" else "anchors", **reading_options)
         n, width = dataset.reading.n_frames, dataset.shape[0]
-        require(dataset.reading.kind != "contacts", "Modes need coordinates or real features; for contact maps use pathways.")
+        require(
+            dataset.reading.kind != "contacts",
+            "Modes need coordinates or real features; for contact maps use pathways.",
+        )
         require(width <= MOST_ATOMS, f"Modes take up to {MOST_ATOMS:,} atoms or features, not {width:,}. Use --select.")
         n_landmarks = n if sample == "all" else min(sample, n)
         require(n_landmarks <= MOST_LANDMARKS, f"The hierarchy takes up to {MOST_LANDMARKS:,} frames. Lower --sample.")
-        check_memory(n * (5 * modes + 80) + 3000 * n_landmarks, f"{n:,} frames", "Use --step, fewer --modes or a smaller --sample.")
+        check_memory(
+            n * (5 * modes + 80) + 3000 * n_landmarks,
+            f"{n:,} frames",
+            "Use --step, fewer --modes or a smaller --sample.",
+        )
         dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch)
-        energies = None if energy is None else _energies(dataset.reading, energy, energy_column, runs, options.get("topology"))
+        energies = (
+            None if energy is None else _energies(dataset.reading, energy, energy_column, runs, options.get("topology"))
+        )
         settings = {"recipe": recipe, "modes": modes, "features": features, "sample": sample, "seed": seed}
         result = _fit(dataset, n_landmarks, plain(settings | dict(reading_options)))
         return _with_energy(at_level(result, result.level if level is None else level), energies)
@@ -102,12 +114,19 @@ def landscape(
 def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Landscape:
     """Everything that holds for all levels of the hierarchy."""
     reading, paper = dataset.reading, settings["recipe"] == "paper"
-    fitted = fit_modes(dataset, settings["modes"], dihedrals=settings["features"] == "dihedrals", paper=paper, seed=settings["seed"])
+    fitted = fit_modes(
+        dataset, settings["modes"], dihedrals=settings["features"] == "dihedrals", paper=paper, seed=settings["seed"]
+    )
     w, landmarks = fitted.coordinates, spaced(reading.n_frames, n_landmarks)
     points = w if len(landmarks) == len(w) else w[landmarks]
     hierarchy = MarkovDiffusion().fit(points)
     scores, errors = levels.held_out_scores(points, hierarchy)
-    table = {"level": np.arange(len(scores)), "substates": hierarchy.sizes, "held_out_score": scores, "score_error": errors}
+    table = {
+        "level": np.arange(len(scores)),
+        "substates": hierarchy.sizes,
+        "held_out_score": scores,
+        "score_error": errors,
+    }
     level = levels.best_level(scores, errors)
     if paper and reading.ordered:
         table["within_reach"] = levels.reach_scores(points, hierarchy, w, reading.runs)
@@ -136,7 +155,9 @@ def _energies(reading: io.Reading, energy: Any, column: str | None, runs: Any = 
     if not (isinstance(energy, str) and energy == "openmm"):
         return io.read_energies(energy, reading, column)
     rows, energies = spaced(reading.n_frames, COMPUTED_ENERGIES), np.full(reading.n_frames, np.nan)
-    dataset = io.reopen(reading, rows, None if all(file.size for file in reading.files) else runs, topology, analysed=False)
+    dataset = io.reopen(
+        reading, rows, None if all(file.size for file in reading.files) else runs, topology, analysed=False
+    )
     assert dataset.selection
     with tempfile.TemporaryDirectory() as folder:
         io.write_pdb(path := Path(folder, "molecule.pdb"), dataset.selection.molecule, dataset.take(np.zeros(1, int)))
@@ -156,5 +177,7 @@ def _with_energy(result: Landscape, energy: Array | None) -> Landscape:
     return result.replace(
         energy=energy,
         substates=Table({**result.substates.columns, "energy": means}),
-        coherence=energy_coherence(energy, result.labels, result.coordinates, space.modes.vectors, result.reading.runs, seed),
+        coherence=energy_coherence(
+            energy, result.labels, result.coordinates, space.modes.vectors, result.reading.runs, seed
+        ),
     )

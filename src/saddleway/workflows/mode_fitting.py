@@ -49,7 +49,9 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
         require(len(torsions), "The selected atoms hold no complete backbone dihedral.")
     featurise = partial(flat_features, reference, torsions)
     plan = Moments.plan(featurise(sample), n_modes)
-    moments = reduce(add, dataset.map(partial(_moments, featurise, plan), "Covariance", spaced(n, PAPERS_SAMPLE) if paper else None))
+    moments = reduce(
+        add, dataset.map(partial(_moments, featurise, plan), "Covariance", spaced(n, PAPERS_SAMPLE) if paper else None)
+    )
     principal = Modes.principal(moments, n_modes, freedom)
 
     y, deviations, done = np.empty((n, principal.n_modes), np.float32), np.empty(n, np.float32), 0
@@ -69,13 +71,19 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
         "kurtosis": kurtosis,
         "pca_kurtosis": pca_kurtosis,
         "reproducibility": cosines,
-        "status": np.where(gaussian, "Gaussian", np.where(cosines >= trust.SAME_MODE, "reproducible", "not reproduced")),
+        "status": np.where(
+            gaussian, "Gaussian", np.where(cosines >= trust.SAME_MODE, "reproducible", "not reproduced")
+        ),
     }
     covered, warnings = min(float(np.sum(table["variance_share"])), 1.0), []
     if modes.n_modes < n_modes:
-        warnings.append(f"{counted(n, 'frame')} of {len(modes.mean)} coordinates support {counted(modes.n_modes, 'mode')}, not {n_modes}.")
+        warnings.append(
+            f"{counted(n, 'frame')} of {len(modes.mean)} coordinates support {counted(modes.n_modes, 'mode')}, not {n_modes}."
+        )
     if n < 20 * modes.n_modes:
-        warnings.append(f"{counted(n, 'frame')} are too few to tell anharmonic modes from noise in {modes.n_modes} dimensions.")
+        warnings.append(
+            f"{counted(n, 'frame')} are too few to tell anharmonic modes from noise in {modes.n_modes} dimensions."
+        )
     if not modes.converged:
         warnings.append("JADE's sweeps had not settled, as is usual among modes that are Gaussian or not reproduced.")
     space = Space(modes, reference, torsions)
@@ -93,7 +101,15 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
         motions = np.linalg.lstsq(modes.transform(featurise(sample)), (fitted - mean).reshape(len(fitted), -1))[0].T
     residues = _residue_table(molecule, variances.reshape(-1, 3).sum(axis=1), fitted - mean.astype(np.float32))
     warnings += _floppy_ends(molecule, residues) if torsions is None else []
-    return FittedModes(space.replace(mean_structure=mean, motions=motions, bonds=bonds), w, Table(table), covered, residues, rmsd, warnings)
+    return FittedModes(
+        space.replace(mean_structure=mean, motions=motions, bonds=bonds),
+        w,
+        Table(table),
+        covered,
+        residues,
+        rmsd,
+        warnings,
+    )
 
 
 def _moments(featurise: partial[Array], plan: tuple[Array, Array | None], values: Array) -> Moments:
@@ -136,9 +152,11 @@ def _floppy_ends(molecule: io.Molecule, residues: Table) -> list[str]:
     for chain in filter(len, (chain[~floppy[chain]] for chain in chains)):
         first, last = (f"{molecule.numbers[k]}{molecule.insertions[k]}" for k in chain[[0, -1]])
         named = len(set(molecule.chains.tolist())) > 1
-        kept.append(f"(chainID {molecule.chains[chain[0]]} and resid {first}:{last})" if named else f"resid {first}:{last}")
+        kept.append(
+            f"(chainID {molecule.chains[chain[0]]} and resid {first}:{last})" if named else f"resid {first}:{last}"
+        )
     labels = np.array(molecule.labels)[floppy]
     return [
         f"Floppy ends dominate: {counted(len(labels), 'residue')} ({', '.join(labels[:8])}{', …' * (len(labels) > 8)}) "
-        f"hold {share:.0%} of the variance. To study the rest, use --select \"{' or '.join(kept)}\"."
+        f'hold {share:.0%} of the variance. To study the rest, use --select "{" or ".join(kept)}".'
     ]

@@ -83,7 +83,9 @@ def pathways(
     """
     paper = recipe if isinstance(recipe, PaperRecipe) else PaperRecipe() if recipe == "paper" else None
     require(paper or recipe == "default", f"--recipe is 'default' or 'paper', not {recipe!r}.")
-    require(states is None or (native is None and native_pairs is None), "Give native contacts or two states, not both.")
+    require(
+        states is None or (native is None and native_pairs is None), "Give native contacts or two states, not both."
+    )
     equal_width_edges(0, 1, levels, overlap)  # refuse bad settings before reading
     settings = {"recipe": "paper" if paper else "default", "levels": levels, "overlap": overlap, "seed": seed}
     with applied(options) as reading_options:
@@ -116,7 +118,12 @@ def pathways(
 
 
 def _analyse(
-    frames: Frames, ends: Ends, groups: Array | None, paper: PaperRecipe | None, mapper: Mapper, settings: dict[str, Any]
+    frames: Frames,
+    ends: Ends,
+    groups: Array | None,
+    paper: PaperRecipe | None,
+    mapper: Mapper,
+    settings: dict[str, Any],
 ) -> Pathways:
     runs, seed = frames.reading.runs, settings["seed"]
     crossings = find_crossings(ends.cores, runs)
@@ -192,4 +199,6 @@ def _with_structures(result: Pathways, dataset: io.Dataset | None) -> Pathways:
         return result
     xyz = dataset.take(rows)
     most_folded = 0 if result.progress is None else result.progress[rows].argmax()
-    return result.replace(structures=superpose(xyz, xyz[most_folded] - xyz[most_folded].mean(axis=0)), structure_rows=rows)
+    return result.replace(
+        structures=superpose(xyz, xyz[most_folded] - xyz[most_folded].mean(axis=0)), structure_rows=rows
+    )

@@ -112,18 +112,26 @@ def published_routes(
         for route, words in enumerate(describe_routes(frames, ends, journeys, only)):
             nodes = offset + np.flatnonzero(np.r_[route, route, chains][node_states] == route)
             details[direction, route] = {"description": words[direction], "nodes": " ".join(map(str, nodes))}
-    return Routing(routes, details, join_networks(networks), tuple(kinetics), np.zeros(routes.max() + 1), None, tuple(warnings))
+    return Routing(
+        routes, details, join_networks(networks), tuple(kinetics), np.zeros(routes.max() + 1), None, tuple(warnings)
+    )
 
 
-def _importance(frames: Frames, ends: Ends, rows: Array, direction: str, recipe: PaperRecipe) -> tuple[Array, list[str]]:
+def _importance(
+    frames: Frames, ends: Ends, rows: Array, direction: str, recipe: PaperRecipe
+) -> tuple[Array, list[str]]:
     weights, warnings = np.ones(len(rows)) if frames.weights is None else frames.weights[rows], []
     if recipe.importance:
         weights = weights * np.asarray(recipe.importance(frames.values(rows), direction), float)
-        require(np.isfinite(weights).all() and weights.min() >= 0, "Importance weights must be finite and not negative.")
+        require(
+            np.isfinite(weights).all() and weights.min() >= 0, "Importance weights must be finite and not negative."
+        )
     elif ends.native_map is not None:
         folding = direction == "folding"
         distances = hamming_to(frames.points[rows], ends.native_map if folding else np.zeros_like(ends.native_map))
-        limit, flag = (recipe.native_radius, "--native-radius") if folding else (recipe.extended_contacts, "--extended-contacts")
+        limit, flag = (
+            (recipe.native_radius, "--native-radius") if folding else (recipe.extended_contacts, "--extended-contacts")
+        )
         if np.sum(distances <= limit) < min(20, len(rows) // 4 + 1):
             wider = int(np.quantile(distances, 0.25, method="higher"))
             warnings.append(
@@ -144,7 +152,11 @@ def _nearest_states(points: Array, cores: Array, rows: Array, states: Array) -> 
             own = own[spaced(len(own), 2000)]
             rows, states = np.r_[rows, own], np.r_[states, np.full(len(own), state)]
     known = distinct(points[rows])[0]
-    known = known[spaced(len(known), int(np.clip(4 * PAIR_BUDGET / points.size, 500, 20_000)))] if len(known) > 500 and not _few_kinds(points) else known
+    known = (
+        known[spaced(len(known), int(np.clip(4 * PAIR_BUDGET / points.size, 500, 20_000)))]
+        if len(known) > 500 and not _few_kinds(points)
+        else known
+    )
     labels = np.empty(len(points), np.int16)
     for start in range(0, len(points), 2**20):
         first, kind = distinct(block := points[start : start + 2**20])

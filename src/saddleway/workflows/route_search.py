@@ -79,12 +79,18 @@ def search_routes(frames: Frames, ends: Ends, journeys: Journeys, n_levels: int,
     )
     words = describe_routes(frames, ends, journeys, routes)
     details = {
-        (direction, route): {"support": support[route], "description": words[route][direction], "nodes": " ".join(map(str, path))}
+        (direction, route): {
+            "support": support[route],
+            "description": words[route][direction],
+            "nodes": " ".join(map(str, path)),
+        }
         for direction, (route, path) in product((0, 1), enumerate(paths))
     }
     stability = _stability(passages, ends, starts, routes, n_levels, overlap)
     unseen = 1 - len(itineraries.seen) / len(crossings)
-    warnings = [f"{unseen:.0%} of the events cross within one frame, so their routes are guesses. Save frames more often."]
+    warnings = [
+        f"{unseen:.0%} of the events cross within one frame, so their routes are guesses. Save frames more often."
+    ]
     return Routing(routes, details, network, (kinetics,), doubt, stability, tuple(warnings[: unseen > 0.1]))
 
 

@@ -37,7 +37,13 @@ def at_level(result: Landscape, level: int) -> Landscape:
     labels = label_frames(result, w, level, result.nearest)
     rows = result.landmarks[levels.central_points(w[result.landmarks], hierarchy.labels(level))]
     share, low, high = kinetics.populations(labels, n, reading.runs, seed)
-    table = {"substate": np.arange(n), "population": share, "low": low, "high": high, "parent": hierarchy.parents(level)}
+    table = {
+        "substate": np.arange(n),
+        "population": share,
+        "low": low,
+        "high": high,
+        "parent": hierarchy.parents(level),
+    }
     warnings, dynamics = [line for line in result.warnings if not line.startswith(GROUPS_WARNING)], None
     if reading.ordered and reading.runs.lengths.max() >= 3:
         dynamics, table["lifetime"], table["group"] = _dynamics(result, labels, table["parent"])
@@ -50,7 +56,13 @@ def at_level(result: Landscape, level: int) -> Landscape:
     origins = reading.origins(rows)
     table |= {"run": origins["run"], "frame": origins["frame"], "row": rows}
     return result.replace(
-        level=level, labels=labels, substates=Table(table), dynamics=dynamics, warnings=tuple(warnings), binding=None, projected=None
+        level=level,
+        labels=labels,
+        substates=Table(table),
+        dynamics=dynamics,
+        warnings=tuple(warnings),
+        binding=None,
+        projected=None,
     )
 
 

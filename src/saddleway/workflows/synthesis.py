@@ -152,7 +152,12 @@ def synthesize(
     else:
         rows = generator.spread_starts(runs, rng)
     real_run, real_frame = reading.run_frames(rows)
-    starts = {"run": np.arange(runs), "from_run": real_run, "from_frame": real_frame, "substate": landscape.labels[rows]}
+    starts = {
+        "run": np.arange(runs),
+        "from_run": real_run,
+        "from_frame": real_frame,
+        "substate": landscape.labels[rows],
+    }
     return Synthesis(
         landscape.dynamics.autoregression if recipe == "paper" else generator.replace(labels=rows[:0]),
         landscape.space,

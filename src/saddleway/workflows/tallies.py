@@ -121,7 +121,12 @@ class Tallies:
                 shift = statistics.share_shift(shares[reference][1], values)
                 columns = np.array([*values, *(np.multiply(shift, label != reference))])
                 rows += [
-                    {"direction": name, "route": route, "group": label, "events": np.sum(self.routing.routes[own] == route)}
+                    {
+                        "direction": name,
+                        "route": route,
+                        "group": label,
+                        "events": np.sum(self.routing.routes[own] == route),
+                    }
                     | dict(zip(("share", "low", "high", "shift", "shift_low", "shift_high"), column, strict=True))
                     | {"reference": reference}
                     for route, column in enumerate(columns.T)
@@ -152,7 +157,9 @@ class Tallies:
             edges = (np.arange(0, n + 1 + width, width) - 0.5) / n
         else:
             edges = np.linspace(*np.quantile(ends.progress[:: len(ends.progress) // 100_000 + 1], [0.001, 0.999]), 41)
-        energy, low, high = statistics.free_energy(ends.progress, self.frames.weights, self.journeys.runs, edges, self.rng)
+        energy, low, high = statistics.free_energy(
+            ends.progress, self.frames.weights, self.journeys.runs, edges, self.rng
+        )
         return Table({"progress": (edges[1:] + edges[:-1]) / 2, "free_energy_kT": energy, "low": low, "high": high})
 
     def caveats(self, routes: Table) -> list[str]:
@@ -164,15 +171,25 @@ class Tallies:
             few = f"{counted(round(counts[0]), 'folding')} and {counted(round(counts[1]), 'unfolding')}"
             lines.append(
                 f"{worth or 'There are '}only {few}. A route needs about ten events to be told from another, so "
-                + ("nothing can be said about how many routes there are" if sum(counts) < 20 else f"one with under {10 / sum(counts):.0%} of the crossings cannot be ruled out")
+                + (
+                    "nothing can be said about how many routes there are"
+                    if sum(counts) < 20
+                    else f"one with under {10 / sum(counts):.0%} of the crossings cannot be ruled out"
+                )
                 + "; shares, rates and committors are rough."
             )
         if "support" in routes.columns:
             weak = {row["route"]: row["support"] for row in routes if row["support"] < 0.7}
-            lines += [f"Route {route} comes back in only {support:.0%} of resamplings." for route, support in weak.items()]
+            lines += [
+                f"Route {route} comes back in only {support:.0%} of resamplings." for route, support in weak.items()
+            ]
         stability = self.routing.stability
         if stability and (others := np.sum(stability["routes"] != len(self.routing.doubt))) > len(stability) / 3:
-            lines.append(f"With other levels and overlaps, {others} of {len(stability)} settings give another number of routes.")
+            lines.append(
+                f"With other levels and overlaps, {others} of {len(stability)} settings give another number of routes."
+            )
         if self.frames.weights is not None:
-            lines.append("Weights correct shares and populations. Times and rates are still those of the biased dynamics.")
+            lines.append(
+                "Weights correct shares and populations. Times and rates are still those of the biased dynamics."
+            )
         return lines

@@ -1,0 +1,61 @@
+import molecules
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import saddleway as sw
+from saddleway import io
+from saddleway.cli import main
+
+settings.register_profile(
+    "quick", max_examples=20, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def hairpin():
+    return sw.pathways(**sw.example("hairpin"))
+
+
+@pytest.fixture(scope="session")
+def ubiquitin():
+    return sw.landscape(**sw.example("ubiquitin"))
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's output, which tests must not change."""
+    folder = tmp_path_factory.mktemp("demo") / "out"
+    assert main(["demo", "-o", str(folder), "--quiet"]) == 0
+    return folder
+
+
+@pytest.fixture
+def peptide(tmp_path):
+    """A universe, its topology file, and 200 frames."""
+    u = molecules.universe(molecules.residues())
+    return u, molecules.write(tmp_path / "top.pdb", u), molecules.wobble(u)
+
+
+@pytest.fixture
+def read():
+    """Read runs as the analyses do; gives the reading and the frames."""
+
+    def read(runs, topology=None, detail="all", **options):
+        dataset = io.open_runs(runs, detail, topology=topology, **options)
+        dataset, values = io.survey(dataset, np.asarray, ordered=options.get("ordered"))
+        return dataset.reading, values
+
+    return read
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command; gives its status, standard output and standard error."""
+
+    def command(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return command

@@ -1,0 +1,116 @@
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import saddleway as sw
+from saddleway import SaddlewayError, folder, store
+from saddleway.table import Table
+
+
+def contents(path):
+    return {entry: entry.read_bytes() for entry in path.rglob("*") if entry.is_file()}
+
+
+def rewrite(path, change):
+    arrays = dict(np.load(path))
+    header = json.loads(arrays["metadata"].tobytes())
+    change(header, arrays)
+    np.savez(path, **arrays | {"metadata": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+
+
+@pytest.mark.parametrize("name", ["hairpin", "ubiquitin"])
+def test_a_result_comes_back_whole_and_read_only_after_moving(name, request, tmp_path):
+    result = request.getfixturevalue(name)
+    sw.save(result, tmp_path / "a")
+    loaded = sw.load((tmp_path / "a").rename(tmp_path / "b"))
+    loaded.save(tmp_path / "again.npz")
+    first, second = np.load(tmp_path / "b/result.npz"), np.load(tmp_path / "again.npz")
+    for key in first:
+        np.testing.assert_array_equal(first[key], second[key])
+    assert loaded.summary() == result.summary()
+    assert not loaded.reading.frame.flags.writeable
+    assert len(repr(loaded)) < 200 and "<table>" in loaded._repr_html_()
+    assert all(len(table.to_pandas()) == len(table) for table in loaded.tables().values())
+
+
+@pytest.mark.parametrize("name", ["pathways", "landscape"])
+def test_results_of_format_1_still_open(name, tmp_path):
+    fixtures = Path(__file__).parent / "fixtures"
+    result = sw.load(fixtures / f"format1-{name}.npz")
+    assert result.findings() == json.loads((fixtures / "format1-findings.json").read_text())[name]
+    sw.save(result, tmp_path / "out")
+    assert name == "pathways" or np.isfinite(sw.synthesize(result, 50).coordinates()).all()
+
+
+def test_damaged_newer_and_pickled_results_are_refused(hairpin, tmp_path):
+    hairpin.save(path := tmp_path / "result.npz")
+    whole = path.read_bytes()
+    for damaged in (whole[: len(whole) // 2], whole[:9000] + b"x" * 300 + whole[9300:], b""):
+        path.write_bytes(damaged)
+        with pytest.raises(SaddlewayError, match="is damaged"):
+            sw.load(tmp_path)
+    path.write_bytes(whole)
+    rewrite(path, lambda header, arrays: arrays.update({"result.progress": np.array([print], object)}))
+    with pytest.raises(SaddlewayError, match="allow_pickle=False"):
+        sw.load(tmp_path)
+    path.write_bytes(whole)
+    rewrite(path, lambda header, arrays: header.update(format=store.FORMAT_VERSION + 1))
+    with pytest.raises(SaddlewayError, match="upgrade Saddleway"):
+        sw.load(tmp_path)
+
+
+def test_force_replaces_only_a_result_and_keeps_the_users_files(hairpin, ubiquitin, tmp_path):
+    sw.save(hairpin, out := tmp_path / "out")
+    (out / "notes.txt").write_text("mine")
+    with pytest.raises(SaddlewayError, match="--force"):
+        sw.save(hairpin, out)
+    with pytest.raises(SaddlewayError, match="holds a result"):
+        sw.synthesize(ubiquitin, 5).save(out, force=True)
+    sw.save(ubiquitin, out, force=True)
+    assert (out / "notes.txt").read_text() == "mine"
+    assert (out / "modes.nmd").exists() and not (out / "events.csv").exists()
+    with pytest.raises(SaddlewayError, match="not a Saddleway result"):
+        sw.save(hairpin, tmp_path, force=True)
+    assert list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
+@pytest.mark.parametrize("place", ["writing", "swapping"])
+def test_a_failure_leaves_the_earlier_result_and_nothing_else(failure, place, hairpin, tmp_path, monkeypatch):
+    sw.save(hairpin, tmp_path / "out")
+    before, rename = contents(tmp_path), Path.rename
+
+    def fail(path, *arguments):
+        if place == "swapping" and not path.name.startswith(".draft"):
+            return rename(path, *arguments)
+        raise failure
+
+    monkeypatch.setattr(*((folder, "write_report") if place == "writing" else (Path, "rename")), fail)
+    with pytest.raises(type(failure)):
+        sw.save(hairpin, tmp_path / "out", force=True)
+    assert contents(tmp_path) == before
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_moved_missing_and_changed_inputs_are_named(tmp_path):
+    example = sw.example("hairpin")
+    shutil.copytree(example["topology"].parent, old := tmp_path / "old")
+    result = sw.pathways(**example | {"runs": sorted(old.glob("*.xtc")), "topology": old / "topology.pdb"})
+    new, rows = old.rename(tmp_path / "new"), np.array([3, 2000])
+    with pytest.raises(SaddlewayError, match="run1.xtc is missing.*--inputs"):
+        sw.export.trajectory(result, rows, tmp_path / "a.xtc")
+    sw.export.trajectory(result, rows, tmp_path / "a.xtc", inputs=new)
+    shutil.copy(new / "run1.xtc", new / "run2.xtc")
+    with pytest.raises(SaddlewayError, match="run2.xtc has changed"):
+        sw.export.trajectory(result, rows, tmp_path / "b.xtc", inputs=new)
+
+
+def test_text_in_tables_stays_text(tmp_path):
+    table = Table({"name": ["=1+1", "@a", '<b>"x",'], "value": [-1.5, 2, 3]})
+    table.to_csv(tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["'=1+1,-1.5", "'@a,2", '"<b>""x"",",3']
+    assert "<b>" not in table._repr_html_()
