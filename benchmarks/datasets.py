@@ -1,6 +1,6 @@
 """Large inputs, grown from the bundled examples and kept in benchmarks/data."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -8,22 +8,30 @@ import numpy as np
 import saddleway as sw
 from saddleway import io
 from saddleway.metrics import distinct
+from saddleway.parallel import spread
 
 FOLDER = Path(__file__).parent / "data"
 PAIRS = "1-12,2-11,3-10,4-9"
 
 
+_MAKERS = {}  # forked writers inherit it
+
+
+def _write_run(name, dt, k):
+    io.write_xtc(draft := FOLDER / name / f"draft{k}", [_MAKERS[name](k, np.random.default_rng(k))], dt)
+    draft.rename(FOLDER / name / f"run{k:04}.xtc")
+
+
 def _grow(name, n_runs, make_run, molecule, dt):
     """The topology and the runs of a data set, made on first use."""
+    _MAKERS[name] = make_run
     folder = FOLDER / name
     folder.mkdir(parents=True, exist_ok=True)
     runs = [folder / f"run{k:04}.xtc" for k in range(n_runs)]
-    for k, path in enumerate(runs):
-        if not path.exists():
-            xyz = make_run(k, np.random.default_rng(k))
-            io.write_xtc(folder / "draft.xtc", [xyz], dt)
-            io.write_pdb(folder / "topology.pdb", molecule(), xyz[:1])
-            (folder / "draft.xtc").rename(path)
+    missing = [k for k, path in enumerate(runs) if not path.exists()]
+    if missing:
+        io.write_pdb(folder / "topology.pdb", molecule(), make_run(0, np.random.default_rng(0))[:1])
+        list(spread(partial(_write_run, name, dt), missing, isolate=True))
     return folder / "topology.pdb", runs
 
 

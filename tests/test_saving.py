@@ -101,11 +101,11 @@ def test_moved_missing_and_changed_inputs_are_named(tmp_path):
     shutil.copytree(example["topology"].parent, old := tmp_path / "old")
     result = sw.pathways(**example | {"runs": sorted(old.glob("*.xtc")), "topology": old / "topology.pdb"})
     new, rows = old.rename(tmp_path / "new"), np.array([3, 2000])
-    with pytest.raises(SaddlewayError, match="run1.xtc is missing.*--inputs"):
+    with pytest.raises(SaddlewayError, match=r"run1.xtc is missing.*--inputs"):
         sw.export.trajectory(result, rows, tmp_path / "a.xtc")
     sw.export.trajectory(result, rows, tmp_path / "a.xtc", inputs=new)
     shutil.copy(new / "run1.xtc", new / "run2.xtc")
-    with pytest.raises(SaddlewayError, match="run2.xtc has changed"):
+    with pytest.raises(SaddlewayError, match=r"run2.xtc has changed"):
         sw.export.trajectory(result, rows, tmp_path / "b.xtc", inputs=new)
 
 

@@ -10,7 +10,7 @@ from saddleway.errors import SaddlewayError
 from saddleway.version import __version__
 
 if TYPE_CHECKING:
-    from saddleway import export, figures
+    from saddleway import export, figures, mapper
     from saddleway.folder import load, save
     from saddleway.io import Parts
     from saddleway.mapper import Mapper
@@ -55,6 +55,7 @@ __all__ = [
     "kmeans_within_levels",
     "landscape",
     "load",
+    "mapper",
     "pathways",
     "project",
     "save",
@@ -80,7 +81,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'saddleway' has no attribute {name!r}")
-    if name in ("export", "figures"):
+    if name in ("export", "figures", "mapper"):
         return import_module(f"saddleway.{name}")
     return getattr(import_module(f"saddleway.{_HOMES.get(name, 'workflows')}"), name)
 

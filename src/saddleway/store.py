@@ -67,7 +67,8 @@ class Record:
     def load(cls, path: PathLike) -> Self:
         """Read what `save` wrote. Loading runs no code from the file."""
         require(Path(path).is_file(), f"There is no saved result at {path}.")
-        with explained(f"{path} is damaged or is not a Saddleway result"), np.lib.npyio.NpzFile(path) as file:
+        damaged = explained(f"{path} is damaged or is not a Saddleway result")
+        with damaged, Path(path).open("rb") as raw, np.lib.npyio.NpzFile(raw, allow_pickle=False) as file:
             header = json.loads(file["metadata"].tobytes())
             require(
                 header["format"] <= FORMAT_VERSION,

@@ -42,7 +42,7 @@ def test_the_papers_generator_follows_its_model_and_stops_when_it_diverges(model
     np.testing.assert_allclose(
         Autoregression.fit(made, np.zeros(30_000, int), Runs.of([30_000])).first[0], FIRST, atol=0.04
     )
-    with pytest.raises(SaddlewayError, match="diverged at frame .*2 of 2 substates"):
+    with pytest.raises(SaddlewayError, match=r"diverged at frame .*2 of 2 substates"):
         list(model.replace(first=3 * model.first).stream(np.float32([50, 50]), 9000, np.random.default_rng(0)))
 
 

@@ -12,7 +12,12 @@ def rows(pattern, scale=1, time_scale=1):
     return "".join(pattern.format(t=t * time_scale, e=e * scale) for t, e in zip(TIMES, ENERGIES, strict=True))
 
 
-XVG = '# gmx energy\n@    xaxis  label "Time (ps)"\n@    yaxis  label "(kJ/mol)"\n@ s0 legend "Kinetic En."\n@ s1 legend "Potential"\n'
+XVG = """# gmx energy
+@    xaxis  label "Time (ps)"
+@    yaxis  label "(kJ/mol)"
+@ s0 legend "Kinetic En."
+@ s1 legend "Potential"
+"""
 TABLES = {
     "plain": ("time_ps,energy_kj_mol\n" + rows("{t},{e}\n")).encode(),
     "xvg": (XVG + rows("  {t:10.3f}  512.5  {e:12.4f}\n")).encode(),

@@ -68,13 +68,22 @@ def test_alternate_locations_insertion_codes_and_repeated_numbers(tmp_path):
         for atom, (x, y, z) in residue[3].items():
             for location, occupancy, shift in [("A", 0.3, 0.5), ("B", 0.7, 0)] if name == "SER" else [(" ", 1, 0)]:
                 lines.append(
-                    f"ATOM  {len(lines) + 1:5}  {atom:3}{location}{name}  {number:4}{code}   {x + shift:8.3f}{y:8.3f}{z:8.3f}{occupancy:6.2f}  0.00"
+                    f"ATOM  {len(lines) + 1:5}  {atom:3}{location}{name}  {number:4}{code}   "
+                    f"{x + shift:8.3f}{y:8.3f}{z:8.3f}{occupancy:6.2f}  0.00"
                 )
     (tmp_path / "top.pdb").write_text("\n".join(lines) + "\nEND\n")
     found, xyz = io.read_structure(tmp_path / "top.pdb", "all")
     assert found.labels == ["GLY1", "SER2", "ALA2A", "VAL3", "VAL3#2", "LEU4"]
     np.testing.assert_allclose(xyz[0], universe(residues(6)).atoms.positions, atol=1e-3)
     assert found.find_pairs("1-2A, 3#2-2").tolist() == [[0, 2], [1, 4]]
+
+
+def test_atoms_appended_to_the_file_join_their_residue(tmp_path):
+    parts = residues()
+    strays = [(*part[:3], {"CB": part[3].pop("CB")}) for part in parts[2:4]]
+    found, xyz = io.read_structure(write(tmp_path / "top.pdb", universe(parts + strays)), "heavy")
+    assert np.bincount(found.residue_of).tolist() == [4] * 12
+    np.testing.assert_allclose(xyz[0, 11], strays[0][3]["CB"], atol=1e-3)
 
 
 def test_only_neighbours_in_a_chain_are_left_out_of_maps(tmp_path):

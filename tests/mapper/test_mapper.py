@@ -106,5 +106,5 @@ def test_identical_points_stay_together_and_count():
 
 def test_a_level_of_one_point_works_and_an_empty_graph_names_the_setting():
     assert Mapper().fit([[1.0, 2.0]]).share.tolist() == [1] * 8
-    with pytest.raises(SaddlewayError, match="graph is empty.*--levels"):
+    with pytest.raises(SaddlewayError, match=r"graph is empty.*--levels"):
         Mapper(clusterer=DBSCAN(1e-6)).fit(ring(), ring()[:, 0])

@@ -44,8 +44,10 @@ def executed(client):
     return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-def test_a_cluster_gives_the_local_result(client, hairpin, ubiquitin):
-    assert sw.pathways(**sw.example("hairpin"), scheduler=client.scheduler.address).summary() == hairpin.summary()
+def test_a_cluster_gives_the_local_result(client, hairpin, ubiquitin, monkeypatch):
+    monkeypatch.chdir(sw.example("hairpin")["topology"].parent)
+    relative = sw.example("hairpin") | {"runs": ["run1.xtc", "run2.xtc"]}
+    assert sw.pathways(**relative, scheduler=client.scheduler.address).summary() == hairpin.summary()
     spread_out = sw.landscape(**sw.example("ubiquitin"), scheduler=client)
     np.testing.assert_array_equal(spread_out.coordinates, ubiquitin.coordinates)
     assert spread_out.summary() == ubiquitin.summary()

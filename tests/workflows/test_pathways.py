@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import planted
 import pytest
@@ -31,7 +33,7 @@ def test_planted_routes_are_found_with_their_shares(orders, told):
         assert row["low"] - 0.02 <= share <= row["high"] + 0.02
         assert row["support"] > 0.7
         path = np.array(row["nodes"].split(), int)
-        assert {*zip(path[:-1], path[1:], strict=False)} <= set(map(tuple, result.network.edges))
+        assert set(pairwise(path)) <= set(map(tuple, result.network.edges))
         assert (path[0], path[-1]) == (0, len(result.network.nodes) - 1)
 
 

@@ -71,6 +71,7 @@ def console() -> None:
     """The installed command."""
     # Imports make many objects and little garbage; collecting among them, at exit too, would cost a tenth of a run.
     gc.set_threshold(200_000)
+    sys.unraisablehook = lambda _: None  # a reader that failed to open complains again when it is collected
     status = main()
     gc.freeze()
     sys.exit(status)

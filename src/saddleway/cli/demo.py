@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import saddleway
 from saddleway.atomic import check_folder, new_folder
@@ -17,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     again = check_folder(args.output, "demo", force=args.force)
-    results = {}
+    results: dict[str, Any] = {}
     for name, example in (("pathways", "hairpin"), ("landscape", "ubiquitin")):
         common.say("%s== %s of the %s example", "\n" * bool(results), name, example)
         results[name] = getattr(saddleway, name)(**saddleway.example(example))

@@ -62,7 +62,7 @@ class Autoregression(Record):
         return np.divide(-dt, np.log(moduli), out=np.full(len(moduli), np.inf), where=moduli < 1)
 
     def stream(self, start: Array, n_frames: int, rng: np.random.Generator) -> Iterator[Array]:
-        """Blocks of a run that follows, at each step, the model of the nearest centre. It may diverge, and then stops."""
+        """Blocks of a run that follows the model of the nearest centre at each step; an error if it diverges."""
         variances, axes = np.linalg.eigh(self.noise)
         roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
         steps = np.concatenate([self.first, self.second, roots], axis=2).astype(np.float32)
@@ -85,7 +85,7 @@ def _advance(centres: Array, steps: Array, limit: float, latest: Array, block: A
     m = centres.shape[1]
     inputs = np.empty(3 * m, np.float32)
     for t in range(len(block)):
-        substate, closest = 0, np.inf
+        substate, closest = 0, np.float32(np.inf)
         for s in range(len(centres)):
             squared = np.float32(0)
             for k in range(m):

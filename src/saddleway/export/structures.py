@@ -108,7 +108,7 @@ def mode_movie(result: Landscape, mode: int, path: PathLike, *, n_frames: int = 
 
 
 def nmd(result: Landscape, path: PathLike, modes: Modes | None = None, *, force: bool = False) -> None:
-    """Write the modes for VMD's Normal Mode Wizard and ProDy; or other `modes` of the same space, as time-lagged ones."""
+    """Write the modes for VMD and ProDy; or other `modes` of the same space, such as time-lagged ones."""
     molecule, mean, motions = _motions(result)
     motions = motions if modes is None else motions @ result.space.modes.unmixing @ modes.vectors
 

@@ -25,7 +25,7 @@ def charts(result: Landscape | Pathways) -> dict[str, Chart]:
 
     if isinstance(result, Pathways):
         for name in (graphs := result.network.graph_names):
-            own = [
+            own: list[Any] = [
                 routes.graph,
                 *[molecules.node_maps] * (result.frames.pairs is not None),
                 *[routes.kinetic_diagram] * bool(result.kinetics),

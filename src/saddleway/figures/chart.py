@@ -1,7 +1,7 @@
 """What a figure shows, apart from how it is drawn. Matplotlib and the report both draw these."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import update_wrapper
 from typing import Any, Generic, ParamSpec
@@ -97,7 +97,7 @@ class Chart:
     title: str
     axes: Sequence[str | None]
     marks: Sequence[Mark]
-    ticks: dict[str, tuple[Sequence[float], Sequence[str]]] = field(default_factory=dict)
+    ticks: Mapping[str, tuple[Any, Sequence[str]]] = field(default_factory=dict)
     """Positions and words for the axis "x" or "y"."""
     log: str = ""
     """The axes that are logarithmic."""

@@ -68,7 +68,7 @@ def _draw_mark(mark: Mark, ax: Any, dimensions: int) -> None:
             )
             if mark.scale:
                 ax.figure.colorbar(dots, ax=ax, label=mark.scale, shrink=0.7, pad=0.12 if dimensions == 3 else 0.03)
-            for *place, tag in zip(*mark.xy[:dimensions], mark.tags, strict=False):  # type: ignore[call-overload]
+            for place, tag in zip(np.column_stack(mark.xy[:dimensions]), mark.tags, strict=False):
                 ax.text(*place, tag, ha="center", va="center", fontsize="x-small", zorder=3)
             if mark.tags:
                 ax.margins(0.1)

@@ -1,6 +1,6 @@
 """Figures of a `landscape` result's modes and substates."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -42,6 +42,7 @@ def projection(
     """Frames in two or three modes (Savol et al., Figures 2 and 5B), with any projected structures."""
     rows, (columns, labels) = result.shown_rows(), _axes(result, modes)
     w = result.coordinates[rows]
+    style: dict[str, Any]
     if colour == "energy":
         require(result.energy is not None, "This landscape has no energies. Give --energy.")
         assert result.energy is not None
@@ -63,7 +64,7 @@ def projection(
             "colour": [colour_of(kind) for kind in kinds.tolist()],
             "notes": [f"{colour} {kind}" for kind in kinds.tolist()],
         }
-    marks = [Points(list(w[:, columns].T), size=3.5, **style)]  # type: ignore[arg-type]
+    marks = [Points(list(w[:, columns].T), size=3.5, **style)]
     for k, name in enumerate(dict.fromkeys(result.projected["structure"].tolist()) if result.projected else ()):
         assert result.projected
         own = result.projected.take(result.projected["structure"] == name)
@@ -125,7 +126,7 @@ def rmsf(result: Landscape) -> Chart:
             Line([x, within[0]], "real, in the modes"),
             Line([x, within[1]], "synthetic", PALETTE[1], dashed=True),
         ]
-    return Chart("Fluctuation of each residue", ("Residue", "RMSF (Å)"), marks, ticks)  # type: ignore[arg-type]
+    return Chart("Fluctuation of each residue", ("Residue", "RMSF (Å)"), marks, ticks)
 
 
 @Figure
@@ -137,7 +138,7 @@ def residue_kurtosis(result: Landscape) -> Chart:
         ("Residue", "Excess kurtosis (0 if Gaussian)"),
         [Bars(x, residues["kurtosis"])],
         ticks,
-    )  # type: ignore[arg-type]
+    )
 
 
 @Figure
@@ -159,9 +160,12 @@ def level_scores(result: Landscape) -> Chart:
     levels = result.levels.take(np.isfinite(result.levels["held_out_score"]))
     x, y, error = levels["substates"], levels["held_out_score"], levels["score_error"]
     chosen = levels["level"] == result.level
-    marks = [Line([x, y], band=(y - error, y + error)), Points([x[chosen], y[chosen]], "level in use", PALETTE[1], 11)]
+    marks: list[Mark] = [
+        Line([x, y], band=(y - error, y + error)),
+        Points([x[chosen], y[chosen]], "level in use", PALETTE[1], 11),
+    ]
     axes = ("Number of substates", "Log-likelihood per frame (nats)")
-    return Chart("Prediction of held-out frames", axes, marks, {"x": (x.tolist(), list(map(str, x)))}, log="x")  # type: ignore[arg-type]
+    return Chart("Prediction of held-out frames", axes, marks, {"x": (x.tolist(), list(map(str, x)))}, log="x")
 
 
 @Figure
@@ -191,4 +195,4 @@ def energy_coherence(result: Landscape) -> Chart:
     assert result.coherence
     bars = Bars(np.arange(4), 100 * result.coherence["variance_explained"], colour=[PALETTE[0], GREY, GREY, GREY])
     ticks = {"x": ([0, 1, 2, 3], ["substates", "on PCA", "k-means", "shifted"])}
-    return Chart("Energetic coherence", ("Partition", "Energy variance explained (%)"), [bars], ticks)  # type: ignore[arg-type]
+    return Chart("Energetic coherence", ("Partition", "Energy variance explained (%)"), [bars], ticks)

@@ -1,5 +1,7 @@
 """Figures of a `pathways` result."""
 
+from typing import Any
+
 import numpy as np
 
 from saddleway.errors import require
@@ -194,7 +196,7 @@ def kmeans_split(table: Table) -> Chart:
 @Figure
 def embedding(table: Table) -> Chart:
     """The table from `saddleway.embed`."""
-    colour = {"colour": table["progress"], "scale": "Progress"} if "progress" in table.columns else {}
+    colour: dict[str, Any] = {"colour": table["progress"], "scale": "Progress"} if "progress" in table.columns else {}
     return Chart(
         "Nonlinear embedding", ("First coordinate", "Second coordinate"), [Points([table["x"], table["y"]], **colour)]
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from saddleway.errors import require
-from saddleway.figures.chart import GREY, PALETTE, Chart, Figure, Grid, Line, Points, broken
+from saddleway.figures.chart import GREY, PALETTE, Chart, Figure, Grid, Line, Mark, Points, broken
 from saddleway.figures.molecules import trace
 from saddleway.results import Dynamics, Landscape
 from saddleway.store import Array
@@ -24,7 +24,7 @@ def ar_matrices(result: Landscape, substate: int = 0) -> Chart:
     ticks = {"x": ([m / 2, 1.5 * m + 2], ["A₁", "A₂"]), "y": ([m - 1, 0], ["1", str(m)])}
     return Chart(
         f"AR(2) matrices of substate {substate}", ("", "Mode"), [Grid(both, "Coefficient", (-1, 1))], ticks, equal=True
-    )  # type: ignore[arg-type]
+    )
 
 
 @Figure
@@ -48,8 +48,8 @@ def memberships(result: Landscape) -> Chart:
 
 def _against(title: str, quantity: str, values: Array) -> Chart:
     span = [min(values.min(), 0), values.max()]
-    marks = [Line([span, span], colour=GREY, width=1, dashed=True), Points(list(values), size=6)]
-    return Chart(title, (f"Real {quantity}", f"Synthetic {quantity}"), marks)  # type: ignore[arg-type]
+    marks: list[Mark] = [Line([span, span], colour=GREY, width=1, dashed=True), Points(list(values), size=6)]
+    return Chart(title, (f"Real {quantity}", f"Synthetic {quantity}"), marks)
 
 
 @Figure

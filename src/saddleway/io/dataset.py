@@ -1,7 +1,7 @@
 """Opened runs, streamed in pieces through any function."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from saddleway.io.periodic import TORN, make_whole
 from saddleway.io.reading import Reading
 from saddleway.io.selection import Selection
 from saddleway.io.sources import NumpyFile, Source, damaged
-from saddleway.parallel import WorkerDied, spread
+from saddleway.parallel import WorkerDied, current, spread
 from saddleway.store import Array
 
 R = TypeVar("R")
@@ -143,6 +143,8 @@ def _apply(function: Callable[[Array], R], piece: Piece) -> R:
 
 def run_pieces(function: Callable[[Piece], R], pieces: list[Piece], label: str | None) -> Iterator[R]:
     """`function` of each piece, in order. A frame that crashes its decoder is found by bisection."""
+    if current().client:  # its workers have their own working folders
+        pieces = [replace(piece, parts=[part.anywhere() for part in piece.parts]) for piece in pieces]
     isolate = any(part.needs_process for piece in pieces for part in piece.parts)
     try:
         yield from spread(function, pieces, label, isolate=isolate)

@@ -28,7 +28,7 @@ def open_file(path: Path, n_atoms: int) -> Source:
     """`n_atoms` is the topology's, for the formats that do not store it."""
     check_file(path)
     with explained(f"Cannot read {path}"), hushed():
-        kind = "NC" if path.suffix.lower() in (".ncdf", ".netcdf") else guess_format(str(path))
+        kind = _format(path)
         binary = {"XTC": open_xtc, "TRR": open_trr, "DCD": _open_dcd, "NC": _open_netcdf}
         if kind in binary:
             require(path.suffix.lower() not in (".gz", ".bz2"), f"{path} is a compressed {kind} file. Unpack it first.")
@@ -40,6 +40,11 @@ def open_file(path: Path, n_atoms: int) -> Source:
         except ValueError:
             require(False, f"{path} is not in a format that holds coordinates. Runs are XTC, TRR, DCD, NetCDF, PDB, …")
         return _open_other(path, n_atoms)
+
+
+def _format(path: Path) -> str:
+    kind = guess_format(str(path))
+    return {"NCDF": "NC", "NETCDF": "NC", "RST7": "RESTRT", "RST": "RESTRT"}.get(kind, kind)
 
 
 def box_vectors(cells: Array) -> Array:
@@ -73,8 +78,8 @@ class DcdFile(Source):
         # Programs store the cell as lengths with angles, lengths with cosines, or a symmetric matrix.
         matrices = cells[:, [[0, 1, 3], [1, 2, 4], [3, 4, 5]]]
         cells = cells[:, [0, 2, 5, 4, 3, 1]]
-        cosines = (abs(cells[:, 3:]) <= 1).all(axis=1)
-        symmetric = ~cosines & ((cells[:, 3:] < 20) | (cells[:, 3:] > 180)).any(axis=1)
+        cosines: Array = abs(cells[:, 3:]).max(axis=1) <= 1
+        symmetric = ~cosines & (abs(cells[:, 3:] - 100).max(axis=1) > 80)
         cells[cosines, 3:] = np.degrees(np.arccos(cells[cosines, 3:]))
         return xyz, np.where(symmetric[:, None, None], matrices, box_vectors(cells)).astype(np.float32)
 
@@ -134,7 +139,7 @@ def _open_netcdf(path: Path) -> Source:
     n = min(n, claimed) if claimed > 0 else n
     require(n > 0, f"{path} holds no complete frame.")
     times = None
-    # Mapping in windows would not help here: times lie between the frames, and only their pages are touched.
+
     with _Records(str(path), n) as file:
         if "time" in file.variables:
             times = file.copy_of("time", slice(None))
@@ -184,7 +189,7 @@ def _reader(path: Path, n_atoms: int) -> Any:
 
 @lru_cache(maxsize=4)
 def _kept_reader(path: str, n_atoms: int, key: tuple[int, ...]) -> Any:
-    reader = get_reader_for(path, format=guess_format(path))
+    reader = get_reader_for(path, format=_format(Path(path)))
     return reader(path) if reader.__name__ == "PDBReader" else reader(path, n_atoms=n_atoms)
 
 

@@ -22,8 +22,18 @@ RESIDUE = r"(?:[^\s:,]+:)?-?\d+[A-Za-z]?(?:#\d+)?"
 _LETTERS = ascii_uppercase + ascii_lowercase + digits
 _SYNONYMS = {
     **dict.fromkeys(["HID", "HIE", "HIP", "HSD", "HSE", "HSP"], "HIS"),
-    **{"CYX": "CYS", "CYM": "CYS", "ASH": "ASP", "GLH": "GLU", "LYN": "LYS", "LSN": "LYS", "MSE": "MET"},
-    **{"ADE": "A", "CYT": "C", "GUA": "G", "THY": "T", "URA": "U"},
+    "CYX": "CYS",
+    "CYM": "CYS",
+    "ASH": "ASP",
+    "GLH": "GLU",
+    "LYN": "LYS",
+    "LSN": "LYS",
+    "MSE": "MET",
+    "ADE": "A",
+    "CYT": "C",
+    "GUA": "G",
+    "THY": "T",
+    "URA": "U",
 }
 
 
@@ -65,6 +75,10 @@ class Molecule(Record):
     def labels(self) -> list[str]:
         """Each residue with its name: `GLY12`, or `B:SER52A`."""
         return self._unique(self.names.tolist())
+
+    def full_labels(self) -> list[str]:
+        """Labels that always name the chain."""
+        return [f"{chain}:{label.rpartition(':')[2]}" for chain, label in zip(self.chains, self.labels, strict=True)]
 
     def _unique(self, names: list[str]) -> list[str]:
         several = len(set(self.chains.tolist())) > 1

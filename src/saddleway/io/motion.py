@@ -89,7 +89,8 @@ class Motion:
         """For some rows that are not `dropped`: their run, their sketches, and those 1 and 4 rows before."""
         sampled = np.concatenate(self._sampled)
         usable = ~dropped[self._rows] & ((self.steps[self._rows] > 0) | (not self.molecular))
-        return self.runs.locate(self._rows[usable])[0], *sampled[usable].transpose(1, 0, 2)
+        now, before, long_before = sampled[usable].transpose(1, 0, 2)
+        return self.runs.locate(self._rows[usable])[0], now, before, long_before
 
 
 def _surprise(moves: Array) -> Array:

@@ -135,15 +135,12 @@ def same_atoms(molecule: Molecule, selection: Selection) -> Selection:
         require(len(atoms) == molecule.n_atoms, f"The result has {molecule.n_atoms} atoms and these runs {len(atoms)}.")
         return selection.narrowed(molecule, atoms)
     # A part of a chain may fit the sequence in several places, so try the same labels first.
-    keys = [
-        list(zip(one.chains.tolist(), one.numbers.tolist(), one.names.tolist(), strict=True))
-        for one in (molecule, theirs)
-    ]
-    labelled = np.flatnonzero([key in set(keys[0]) for key in keys[1]]) if set(keys[0]) <= set(keys[1]) else None
-    ours, atoms = molecule.match_atoms(theirs, labelled)
-    lacking = np.unique(np.delete(molecule.residue_of, ours))
+    labelled = np.flatnonzero(np.isin(theirs.full_labels(), molecule.full_labels()))
+    among = labelled if len(labelled) == molecule.n_residues else None
+    ours, atoms = molecule.match_atoms(theirs, among)
+    lacking = listed([molecule.labels[k] for k in np.unique(np.delete(molecule.residue_of, ours))])
     require(
-        not len(lacking) and molecule.match(theirs, labelled)[2] >= molecule.n_residues / 2,
-        f"These runs are not of the result's molecule: they lack atoms of {listed([molecule.labels[k] for k in lacking]) or 'it'}.",
+        not lacking and molecule.match(theirs, among)[2] >= molecule.n_residues / 2,
+        f"These runs are not of the result's molecule: they lack atoms of {lacking or 'it'}.",
     )
     return selection.narrowed(molecule, atoms)

@@ -35,6 +35,10 @@ class Residue:
     """As in `Molecule.sequence`."""
 
     @property
+    def label(self) -> tuple[str, int, str, str]:
+        return self.name, self.number, self.insertion, self.chain
+
+    @property
     def is_polymer(self) -> bool:
         return self.kind in BONDED
 
@@ -75,12 +79,29 @@ def find_residues(table: AtomTable, wanted: Array, positions: Array, box: Array)
     """The polymer's residues, and any others that hold a `wanted` atom, each with one copy of every atom."""
     bounds = table.groups()
     telling = np.isin(table.names, ["CA", "BB", "C4'", "C1'", "P"]) | np.isin(table.resnames, list(CAPS)) | wanted
+    telling |= np.isin(table.resnames, table.resnames[np.isin(table.names, ["CA", "C4'"])])
     residues = []
     for group in np.flatnonzero(np.logical_or.reduceat(telling, bounds[:-1])):
         atoms = _one_location(table, np.arange(bounds[group], bounds[group + 1]))
         residues += [_recognise(table, part) for part in _split_repeats(table, atoms)]
+    residues = _adopt_strays(residues)
     _thread_chains(table, residues, positions, box)
     return residues
+
+
+def _adopt_strays(residues: list[Residue]) -> list[Residue]:
+    """Some programs append the atoms that they add to the end of the file, away from the rest of their residue."""
+    homes: dict[tuple[str, int, str, str], list[Residue]] = {}
+    for residue in residues:
+        if residue.is_polymer:
+            homes.setdefault(residue.label, []).append(residue)
+    kept = []
+    for residue in residues:
+        if residue.kind == "other" and len(home := homes.get(residue.label, [])) == 1:
+            home[0].atoms = np.r_[home[0].atoms, residue.atoms]
+        else:
+            kept.append(residue)
+    return kept
 
 
 def _one_location(table: AtomTable, atoms: Array) -> Array:
@@ -101,8 +122,8 @@ def _split_repeats(table: AtomTable, atoms: Array) -> list[Array]:
 
 
 def _recognise(table: AtomTable, atoms: Array) -> Residue:
-    by_name = dict(zip(table.names[atoms].tolist(), atoms.tolist(), strict=True))
-    sugar = next((by_name[name] for name in ("C4'", "C1'") if name in by_name), None)
+    by_name: dict[str, int] = dict(zip(table.names[atoms].tolist(), atoms.tolist(), strict=True))
+    sugar = by_name.get("C4'", by_name.get("C1'"))
     kind, anchor = "other", by_name.get("CA", by_name.get("BB", int(atoms[0])))
     name = str(table.resnames[anchor])
     if name in CAPS:

@@ -158,7 +158,7 @@ def _describe(table: AtomTable, chosen: list[tuple[Residue, Array]]) -> list[str
     chains = counted(1 + int(np.sum(np.diff(places) >= NEXT_CHAIN)), "chain")
     lines = [f"Using {counted(len(chosen), 'residue')} in {chains} ({counted(n_atoms, 'atom')})."]
     bounds = table.groups()
-    used = np.isin(np.arange(bounds[-1]), [residue.anchor for residue, _ in chosen])
+    used = np.isin(np.arange(bounds[-1]), np.concatenate([residue.atoms for residue, _ in chosen]))
     unused = np.repeat(~np.logical_or.reduceat(used, bounds[:-1]), np.diff(bounds))
     if unused.any():
         lines.append(f"Left out: {_census(table, unused)}.")

@@ -35,6 +35,10 @@ class Source:
         """Only these frames."""
         return replace(self, frames=self.frames[rows], times=None)
 
+    def anywhere(self) -> Self:
+        """The same, by a path that holds in any working folder."""
+        return replace(self, name=str(Path(self.name).absolute()))
+
     def read(self, atoms: Array) -> tuple[Array, Array]:
         """Coordinates of shape (frames, atoms, 3), and box vectors of shape (frames, 3, 3) or zeros."""
         raise NotImplementedError

@@ -163,7 +163,8 @@ class Timeline:
         moves = np.square(np.diff(self.shapes(around.source, around.frame), axis=0)).sum(axis=1)
         if gap <= (3 if shared else 0.01) * (moves.mean() if len(moves) else 0):
             self._overlap += overlap
-            return earlier[:shared].then(later).then(earlier[shared + overlap :][: 0 if gap else None])
+            # What the earlier stretch has beyond the later one still holds, unless the two have parted ways.
+            return earlier[:shared].then(later).then(earlier[:0] if gap else earlier[shared + overlap :])
         if not told:
             return None
         # Parts whose clocks each start again.

@@ -30,7 +30,7 @@ def conditional_density(
     Examples
     --------
     >>> conditional_density([[True, True], [True, True], [False, False]]).round(3)  # low where it is crowded
-    array([0.34, 0.34, 0.859])
+    array([0.34 , 0.34 , 0.859])
     """
     points = as_points(points)
     weights = checked_weights(weights, len(points))

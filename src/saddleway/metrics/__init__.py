@@ -8,12 +8,12 @@ from saddleway.metrics.sums import bootstrap, group_means, group_sums
 
 __all__ = [
     "as_points",
-    "bootstrap",
     "autocorrelation",
+    "bootstrap",
     "column_moments",
-    "excess_kurtosis",
     "distances_from",
     "distinct",
+    "excess_kurtosis",
     "group_means",
     "group_sums",
     "hamming_to",

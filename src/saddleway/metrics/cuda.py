@@ -98,7 +98,8 @@ extern "C" __global__ void run(
     double sum = 0;
     for (int j = 0; j < n_sample; j++) {
         float distance = 0;
-        for (int a = 0; a < D; a++) distance += term(columns[(long long)a * n_points + i], sample[(long long)j * D + a]);
+        for (int a = 0; a < D; a++)
+            distance += term(columns[(long long)a * n_points + i], sample[(long long)j * D + a]);
         const float e = scale * (power == 1 ? distance : powf(distance, power)) + penalties[j];
         if (e < lowest) {
             sum *= exp2f(e - lowest);

@@ -34,11 +34,9 @@ def _fourth_moments(task: tuple[Array, Array | None]) -> Array:
     y, later = task
     total = np.zeros((y.shape[1] * (y.shape[1] + 1) // 2,) * 2)
     for start in range(0, len(y), BLOCK):
-        now, then = (
-            rows if rows is None else _products(rows[start : start + BLOCK].T.astype("f4", "C")) for rows in task
-        )
-        assert now is not None
-        total += now @ (now if later is None else then).T  # type: ignore[union-attr]
+        now = _products(y[start : start + BLOCK].T.astype(np.float32, "C"))
+        then = now if later is None else _products(later[start : start + BLOCK].T.astype(np.float32, "C"))
+        total += now @ then.T
     return total
 
 

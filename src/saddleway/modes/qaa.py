@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from saddleway.errors import require
-from saddleway.modes.jade import cumulant_matrices, jade, joint_diagonaliser
 from saddleway.metrics import column_moments
+from saddleway.modes.jade import cumulant_matrices, jade, joint_diagonaliser
 from saddleway.modes.moments import Moments
 from saddleway.parallel import for_blocks
 from saddleway.runs import Runs, spaced
@@ -111,7 +111,7 @@ def times(y: Array, matrix: Array, out: Array | None = None) -> Array:
 
 
 def anharmonic(principal: Modes, y: Array, at_most: int | None = None) -> tuple[Modes, Array]:
-    """Rotate `principal` modes by JADE on up to `at_most` of their coordinates `y`; also returns the map from y to w."""
+    """Rotate `principal` modes by JADE on `at_most` of their coordinates `y`; also returns the map from y to w."""
     white = whitening(y)  # `y` is white already, but for rounding and the approximation used on wide data
     sample = y if len(y) <= (at_most or len(y)) else y[spaced(len(y), at_most or len(y))]
     sample = times(sample, white)

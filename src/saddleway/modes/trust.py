@@ -15,7 +15,7 @@ SAME_MODE = 0.9
 
 
 def reproducibility(w: Array, runs: Runs, seed: int) -> Array:
-    """For each mode, the cosine between its counterparts in two halves of the runs or time blocks; a median of splits."""
+    """For each mode, the median cosine between its counterparts in two halves of the runs or time blocks."""
     blocks, rng, halves = runs.blocks(4), np.random.default_rng(seed), []
     if len(w) < 4 * w.shape[1]:
         return np.zeros(w.shape[1])
@@ -43,6 +43,6 @@ def is_gaussian(kurtosis: Array, w: Array, runs: Runs, ordered: bool) -> Array:
     """Whether each mode's excess kurtosis is within what JADE would dig out of Gaussian noise with the same memory."""
     lags = 2 ** np.arange(int(np.log2(max(runs.lengths.max() // 4, 1))) * ordered)
     inflation = 1 + 2 * np.maximum(0.75 * lags, 1) @ autocorrelation(w, runs, lags, 4000) ** 4
-    limit = (3 + 0.8 * np.sqrt(w.shape[1])) * np.sqrt(24 / len(w))
+    limit = (3 + 1.1 * np.sqrt(w.shape[1])) * np.sqrt(24 / len(w))
     # A slow two-state mode has few independent frames, and is plainly not Gaussian all the same.
     return abs(kurtosis) < np.maximum(np.minimum(limit * np.sqrt(inflation), 1), limit)

@@ -82,7 +82,8 @@ def _on_threads(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         yield from map(function, tasks)
         return
     with serial_blas(), ThreadPoolExecutor(threads) as pool:
-        yield from _in_order(partial(pool.submit, _alone, function, current().device), tasks, 4 * threads)
+        alone = partial(_alone, function, current().device)
+        yield from _in_order(lambda task: pool.submit(alone, task), tasks, 4 * threads)
 
 
 def _on_cluster(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:

@@ -36,16 +36,18 @@ def _pathways(result: Pathways) -> list[str]:
     settings, sentences = result.settings, []
     if result.frames.cutoff:
         sentences.append(
-            f"Residues not adjacent in sequence were in contact if any of their analysed heavy atoms were within {result.frames.cutoff:g} Å."
+            "Residues not adjacent in sequence were in contact if any of their analysed heavy atoms were within "
+            f"{result.frames.cutoff:g} Å."
         )
     if result.end_states:
         sentences.append(f"End states: {result.end_states}")
     cover = f"{settings['levels']} levels with {settings['overlap']:.0%} overlap"
     if result.stability:
         sentences.append(
-            f"Crossings between them were analysed by Mapper (Yao et al. 2009) with progress as the filter and {cover}. "
-            "Routes are clusters of the events' itineraries through the levels, separated by a significant valley in "
-            "density or by the contact that forms first. Intermediates were assigned by a hidden Markov model."
+            f"Crossings between them were analysed by Mapper (Yao et al. 2009) with progress as the filter and "
+            f"{cover}. Routes are clusters of the events' itineraries through the levels, separated by a significant "
+            "valley in density or by the contact that forms first. Intermediates were assigned by a hidden Markov "
+            "model."
         )
     else:
         sentences.append(
@@ -71,8 +73,9 @@ def _landscape(result: Landscape) -> list[str]:
         f"{counted(len(result.modes), 'quasi-anharmonic mode')} (Savol et al. 2011) of the {source}, covering "
         f"{result.variance_covered:.0%} of the variance, were found by whitening and JADE (Cardoso 1999).",
         f"{len(result.landmarks):,} evenly spaced frames were clustered by Markov diffusion on their six-nearest-"
-        f"neighbour graph, and level {result.level} of the hierarchy, with {counted(len(result.substates), 'substate')}, "
-        f"was used; other frames joined the nearest {'centre' if paper else 'of those'}.",
+        f"neighbour graph, and level {result.level} of the hierarchy, with "
+        f"{counted(len(result.substates), 'substate')}, was used; "
+        f"other frames joined the nearest {'centre' if paper else 'of those'}.",
     ]
     if result.dynamics:
         lag = result.dynamics.generator.window * result.reading.time_step

@@ -37,7 +37,7 @@ class Section:
 def write_report(result: Landscape | Pathways, path: PathLike, *, force: bool = False) -> None:
     """Write the report of a result. Its size does not grow with the number of frames."""
     plots = {name: plot(chart) for name, chart in charts(result).items()}
-    sections, extra = (_pathways if isinstance(result, Pathways) else _landscape)(result, plots)  # type: ignore[operator]
+    sections, extra = _pathways(result, plots) if isinstance(result, Pathways) else _landscape(result, plots)
     assets, plotly = files("saddleway.report"), find_spec("plotly")  # importing Plotly itself would take long
     assert plotly and plotly.origin
     template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
@@ -137,7 +137,7 @@ def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], d
             [],
             _tables(
                 result,
-                stability="The analysis again with other levels; agreement is the share of events that keep their route.",
+                stability="Again with other levels. Agreement is the share of events that keep their route.",
             ),
         ),
     ]

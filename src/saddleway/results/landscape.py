@@ -151,12 +151,14 @@ class Landscape(Result):
             best = next(iter(self.binding.ranking))
             lines.append(
                 f"{self.binding.description} Substate {best['substate']} fits best, with {best['score']:.1f} "
-                f"contacts per frame if frames that clash count none; the complex itself has {self.binding.native_contacts}."
+                "contacts per frame if frames that clash count none; the complex itself has "
+                f"{self.binding.native_contacts}."
             )
         if self.projected:
             lines.append(
                 f"Of {counted(len(self.projected), 'projected structure')}, {np.sum(~self.projected['novel'])} lie "
-                f"among the simulated frames; the nearest substates are {listed(np.unique(self.projected['substate']).tolist())}."
+                "among the simulated frames; the nearest substates are "
+                f"{listed(np.unique(self.projected['substate']).tolist())}."
             )
         return lines
 
@@ -166,10 +168,10 @@ class Landscape(Result):
             modes=self.modes,
             residues=self.residues,
             levels=self.levels,
-            transitions=self.dynamics and self.dynamics.transitions,
+            transitions=self.dynamics.transitions if self.dynamics else None,
             coherence=self.coherence,
-            binding=self.binding and self.binding.ranking,
-            best_conformers=self.binding and self.binding.best,
+            binding=self.binding.ranking if self.binding else None,
+            best_conformers=self.binding.best if self.binding else None,
             projected=self.projected,
         )
 

@@ -37,7 +37,7 @@ class Frames(Record):
     def n_columns(self) -> int:
         return self.points.shape[1] if self.pairs is None else len(self.pairs)
 
-    def name(self, column: int) -> str:
+    def name(self, column: int | np.integer) -> str:
         """A contact as "4-9"; a feature as "x0", or as "w1" for a mode."""
         if self.pairs is None or self.reading.molecule is None:
             return f"w{column + 1}" if self.space else f"x{column}"
@@ -69,7 +69,7 @@ class Network(Record):
         require(graph in (None, *self.graph_names), f"There is no graph {graph!r}, only {self.graph_names}.")
         return self.nodes.take(self.nodes["graph"] == (graph or self.graph_names[0]))
 
-    def members(self, node: int) -> Array:
+    def members(self, node: int | np.integer) -> Array:
         """The rows in a node."""
         require(0 <= node < len(self.nodes), f"There is no node {node}: they run from 0 to {len(self.nodes) - 1}.")
         return self.rows[self.extents.bounds[node] : self.extents.bounds[node + 1]]
@@ -179,16 +179,15 @@ class Pathways(Result):
             line = f"The routes hold {counted(len(self.intermediates), 'intermediate')}"
             line += f"; runs rest in {', '.join(dict.fromkeys(resting))}" if resting else ", only passed through"
         if len(self.traps):
-            line += f". Off the routes, {self.traps['population'].sum():.0%} of the frames are in {counted(len(self.traps), 'trap')}"
+            share, traps = self.traps["population"].sum(), counted(len(self.traps), "trap")
+            line += f". Off the routes, {share:.0%} of the frames are in {traps}"
         return [line + "."]
 
     def _rates(self) -> list[str]:
-        scale, unit = (1e3, "ns") if self.reading.dt else (1e3, "1,000 frames")
+        unit = "ns" if self.reading.dt else "1,000 frames"
         rows = [row for row in self.rates or () if row["group"] == "all" and np.isfinite(row["rate"])]
         parts = [
-            "{} {} ({} to {})".format(
-                row["direction"], *(readable(scale * row[key]) for key in ("rate", "low", "high"))
-            )
+            "{} {} ({} to {})".format(row["direction"], *(readable(1000 * row[key]) for key in ("rate", "low", "high")))
             for row in rows
         ]
         return [f"Rates per {unit}: {', '.join(parts)}."] if parts else []

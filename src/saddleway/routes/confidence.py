@@ -31,7 +31,7 @@ def _each(find: Callable[[Array], Array], subsets: list[Array]) -> Array:
 
 
 def counterpart(members: Array, other: Array, *, several: bool) -> tuple[Array, bool]:
-    """The events of `other`'s route (or routes, if `several`) most like `members`, and whether they are the same set."""
+    """The events of `other`'s route (or `several` routes) most like `members`, and whether they are the same set."""
     inside = np.bincount(other, members)
     found = (inside > np.bincount(other) / 2)[other] if several else other == inside.argmax()
     # The outsiders must agree too, or a route with nine events in ten would be confirmed by finding no routes at all.

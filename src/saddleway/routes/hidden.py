@@ -113,7 +113,7 @@ def _likeliest_path(scores: Array, offsets: Array, cores: Array, begins: Array, 
             staying = -np.inf if fresh else best[state] + stay[state]
             stayed[t, state] = staying >= entering
             best[state] = max(staying, entering) + scores[t, state] + offsets[cores[t], state]
-    path, state = np.empty(n, np.int16), source[n]
+    path, state = np.empty(n, np.int16), int(source[n])
     for t in range(n - 1, -1, -1):
         path[t] = state
         state = state if stayed[t, state] else source[t]

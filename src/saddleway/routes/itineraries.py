@@ -124,7 +124,7 @@ class Itineraries:
             return Chart(np.zeros((n, 1), np.float32), [], self.resolution)
         axes = leading_axes(flat[self.seen[spaced(len(self.seen), MOST_EVENTS)]])
         span = max(n_levels // 4, 1)
-        parts = [axes[first * d : (first + span) * d] for first in range(0, n_levels - span + 1)]
+        parts = [axes[first * d : (first + span) * d] for first in range(n_levels - span + 1)]
         return Chart(flat @ axes, [part.T @ part for part in parts], self.resolution)
 
     def branches(self, routes: Array) -> Array:
@@ -150,7 +150,10 @@ def _borrow_skipped(places: Array, visited: Array) -> Array:
     for level in range(n_levels):
         donors, skipped = np.flatnonzero(visited[:, level]), np.flatnonzero(~visited[:, level])
         if len(skipped) and n_levels > 1:
-            donors, elsewhere = donors[spaced(len(donors), MOST_EVENTS)], whole - places[:, level] @ axes[level * d :][:d]
+            donors, elsewhere = (
+                donors[spaced(len(donors), MOST_EVENTS)],
+                whole - places[:, level] @ axes[level * d :][:d],
+            )
             alike = nearest(elsewhere[skipped], elsewhere[donors], min(5, len(donors)))[0]
             filled[skipped, level] = places[donors[alike], level].mean(axis=1)
     return filled

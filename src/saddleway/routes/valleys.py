@@ -108,7 +108,7 @@ def _directions(centred: Array, smallest: int) -> Array:
     seeds = centred[seeds[spaced(len(seeds), 64)]]
     clumps = centred[np.argpartition(norms - 2 * seeds @ centred.T, smallest, axis=1)[:, :smallest]].mean(axis=1)
     lengths = np.linalg.norm(clumps, axis=1)
-    units, chosen = clumps / np.maximum(lengths, 1e-12)[:, None], []
+    units, chosen = clumps / np.maximum(lengths, 1e-12)[:, None], list[int]()
     while len(chosen) < 6 and lengths.max() > 0:
         chosen.append(lengths.argmax())
         lengths[units @ units[chosen[-1]] > 0.7] = 0

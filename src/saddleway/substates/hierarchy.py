@@ -88,7 +88,8 @@ class MarkovDiffusion:
         bins = min(120, len(first))
         links = (first[ends] * bins // len(points) for ends in affinity.nonzero())
         connectivity = np.bincount(next(links) * bins + next(links), minlength=bins**2).reshape(bins, bins)
-        ownership, levels = csr_array(diags_array(np.ones(len(first)))), []
+        ownership = csr_array(diags_array(np.ones(len(first))))
+        levels: list[Level] = []
         while not levels or levels[-1].n_substates > 2:
             stationary = affinity.sum(axis=1) / affinity.sum()
             step = _coarsen(normalised(affinity), stationary)

@@ -1,11 +1,11 @@
 """The analyses: the only place where steps are joined."""
 
 from saddleway.workflows.assignment import assign
-from saddleway.workflows.binding import binding, project
 from saddleway.workflows.comparisons import embed, kmeans_split, kmeans_sweep, kmeans_within_levels
+from saddleway.workflows.complexes import binding, project
 from saddleway.workflows.examples import example
-from saddleway.workflows.landscape import landscape
-from saddleway.workflows.pathways import pathways
+from saddleway.workflows.landscape_analysis import landscape
+from saddleway.workflows.pathway_analysis import pathways
 from saddleway.workflows.published import PaperRecipe
 from saddleway.workflows.synthesis import Synthesis, synthesize
 

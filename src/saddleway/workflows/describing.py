@@ -1,20 +1,22 @@
 """Tables and words for graphs, states and routes, whichever recipe found them."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from saddleway.mapper import MapperGraph
-from saddleway.metrics import group_means
+from saddleway.metrics import group_means, group_sums
 from saddleway.results import Frames, Kinetics, Network
 from saddleway.routes import wording
-from saddleway.routes.ends import feature_scales, state_means
+from saddleway.routes.ends import CHANGING, feature_scales, state_means
 from saddleway.routes.places import Journeys, transition_probabilities, typical_rows
 from saddleway.runs import Runs, spaced
 from saddleway.store import Array
 from saddleway.table import Table
 from saddleway.workflows.end_states import Ends
+
+STEPS = 12
+"""Levels of progress over which a route is averaged for its description."""
 
 
 def make_network(frames: Frames, name: str, graph: MapperGraph, kinetics: Kinetics | None, **columns: Any) -> Network:
@@ -114,37 +116,29 @@ def _routes_through(journeys: Journeys, labels: Array, n_states: int, routes: Ar
 def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Array) -> list[tuple[str, str]]:
     """Each route in words, there and back."""
     rows, event = journeys.crossings.inner_rows()
-    n, n_levels = routes.max() + 1, 12
-    level = np.clip(n_levels * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, n_levels - 1).astype(int)
-    weights = 1 / np.bincount(event * n_levels + level)[event * n_levels + level]
-    cell = np.where(routes[event] < 0, -1, routes[event] * n_levels + level)
-    paths = group_means(frames.points[rows], cell, n * n_levels, weights).reshape(n, n_levels, -1)
-    seen = np.bincount(cell[cell >= 0], weights[cell >= 0], n * n_levels).reshape(n, n_levels)
-    # A level that only a few events stop in would otherwise weigh as much as one that all do.
-    along = np.einsum("rl,rlc->rc", seen, paths) / np.maximum(seen.sum(axis=1, keepdims=True), 1e-9)
-    first, second = state_means(frames.points, ends.cores)
+    n = routes.max() + 1
+    level = np.clip(STEPS * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, STEPS - 1).astype(int)
+    weights = 1 / np.bincount(event * STEPS + level)[event * STEPS + level]
+    cell = np.where(routes[event] < 0, -1, routes[event] * STEPS + level)
+    sums, seen = group_sums(frames.points[rows], cell, n * STEPS, weights)
+    sums, seen = sums.reshape(n, STEPS, -1), seen.reshape(n, STEPS, 1) + 1e-9
+    along, states = sums.sum(axis=1) / seen.sum(axis=1), state_means(frames.points, ends.cores)
     words = []
     for route in range(n):
-        others = np.arange(n) != route if n > 1 else np.ones(1, bool)
-        if not seen[route].any():
+        others = np.arange(n) != route
+        if seen[route].sum() < 0.5:
             words.append(("directly, within one frame",) * 2)
         elif frames.pairs is None:
-            levels = np.flatnonzero(seen[route])
-            heights, path = (levels + 0.5) / n_levels, paths[route, levels]
-            theirs = np.einsum("rl,rlc->lc", seen[others], paths[others]) / (seen[others].sum(axis=0)[:, None] + 1e-9)
-            straight = first + np.outer(heights, second - first)
-            theirs = np.where((n > 1) & seen[others].any(axis=0)[levels, None], theirs[levels], straight)
-            scales = feature_scales(frames.points, ends.cores)
-            words.append((wording.feature_detour(path, theirs, scales, heights, frames.name),) * 2)
+            # Compare with the other routes where there are any, and else with a straight line.
+            levels = np.flatnonzero(seen[route] > 0.3 * seen[route].max())
+            heights, theirs = (levels + 0.5) / STEPS, seen[others].sum(axis=0)[levels]
+            straight = states[0] + np.outer(heights, states[1] - states[0])
+            against = np.where(theirs > 0.5, sums[others].sum(axis=0)[levels] / np.maximum(theirs, 0.5), straight)
+            path, scales = (sums / seen)[route, levels], feature_scales(frames.points, ends.cores)
+            words.append((wording.feature_detour(path, against, scales, heights, frames.name),) * 2)
         else:
-            change = second - first
-            contacts = (
-                np.flatnonzero(abs(change) >= min(0.3, abs(change).max())) if ends.native is None else ends.native
-            )
-            done = np.where(change[contacts] >= 0, along[:, contacts], 1 - along[:, contacts])
-            name = frames.name if change[contacts].min() >= 0 else lambda k: "no " * int(change[k] < 0) + frames.name(k)
-            describe = partial(wording.contact_order, done[route], done[others].mean(axis=0), contacts, name)
-            words.append((describe(breaking=False), describe(breaking=True)))
+            against = along[others].mean(axis=0) if n > 1 else along[route]
+            words.append(_order_in_words(frames, ends.native, states[1] - states[0], along[route], against))
     # Routes that form the native contacts in one order differ in some other contact, or in timing.
     for route in [route for route in range(n) if words.index(words[route]) < route]:
         gaps = along[route] - along[words.index(words[route])]
@@ -152,3 +146,15 @@ def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Arra
         note = f", with {'more' if gaps[column] > 0 else 'less'} of {frames.name(column)} on the way"
         words[route] = (words[route][0] + note, words[route][1] + note)
     return words
+
+
+def _order_in_words(frames: Frames, native: Array | None, change: Array, ours: Array, theirs: Array) -> tuple[str, str]:
+    """Between states that the user defines, some contacts are lost on the way there: those are named "no 4-9"."""
+    contacts = np.flatnonzero(abs(change) >= min(CHANGING, abs(change).max())) if native is None else native
+    ours, theirs = (np.where(change >= 0, formed, 1 - formed)[contacts] for formed in (ours, theirs))
+
+    def name(column: int) -> str:
+        return frames.name(column) if change[column] >= 0 else f"no {frames.name(column)}"
+
+    there, back = (wording.contact_order(ours, theirs, contacts, name, breaking=way) for way in (False, True))
+    return there, back

@@ -78,7 +78,8 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
     covered, warnings = min(float(np.sum(table["variance_share"])), 1.0), []
     if modes.n_modes < n_modes:
         warnings.append(
-            f"{counted(n, 'frame')} of {len(modes.mean)} coordinates support {counted(modes.n_modes, 'mode')}, not {n_modes}."
+            f"{counted(n, 'frame')} of {len(modes.mean)} coordinates support {counted(modes.n_modes, 'mode')}, "
+            f"not {n_modes}."
         )
     if n < 20 * modes.n_modes:
         warnings.append(

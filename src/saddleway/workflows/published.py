@@ -89,7 +89,9 @@ def published_routes(
 ) -> Routing:
     """A graph and a kinetic check for each direction. An event takes the route whose intermediates it is longest in."""
     crossings, routes = journeys.crossings, np.full(len(journeys.crossings), -1)
-    networks, kinetics, details, warnings = [], [], {}, []
+    networks: list[Network] = []
+    details: dict[tuple[int, int], dict[str, object]] = {}
+    kinetics, warnings = [], []
     for direction in np.unique(crossings.direction).tolist():
         name, own = DIRECTIONS[direction], np.flatnonzero(crossings.direction == direction)
         rows = ranges(starts[own], crossings.stop[own])[0]
@@ -98,8 +100,10 @@ def published_routes(
         warnings += doubts + lines
 
         progress = graph.means(ends.progress[:, None])[:, 0]
-        formed = progress[:, None] > np.arange(0.05, 1, 0.1) if ends.native is None else None
-        node_states, sets = merge_nodes(graph.means(frames.points)[:, ends.native] >= 0.5 if formed is None else formed)
+        if ends.native is None:  # tenths of the way stand in for contacts
+            node_states, sets = merge_nodes(progress[:, None] > np.arange(0.05, 1, 0.1))
+        else:
+            node_states, sets = merge_nodes(graph.means(frames.points)[:, ends.native] >= 0.5)
         labels = _nearest_states(frames.points, ends.cores, graph.points, node_states[graph.owners])
         chains = nested_chains(sets)
         routes[own], chains = _event_routes(journeys, own, labels, chains)
@@ -152,11 +156,8 @@ def _nearest_states(points: Array, cores: Array, rows: Array, states: Array) -> 
             own = own[spaced(len(own), 2000)]
             rows, states = np.r_[rows, own], np.r_[states, np.full(len(own), state)]
     known = distinct(points[rows])[0]
-    known = (
-        known[spaced(len(known), int(np.clip(4 * PAIR_BUDGET / points.size, 500, 20_000)))]
-        if len(known) > 500 and not _few_kinds(points)
-        else known
-    )
+    if not _few_kinds(points):  # then every frame needs its own search, so search among fewer
+        known = known[spaced(len(known), int(np.clip(4 * PAIR_BUDGET / points.size, 500, 20_000)))]
     labels = np.empty(len(points), np.int16)
     for start in range(0, len(points), 2**20):
         first, kind = distinct(block := points[start : start + 2**20])

@@ -11,8 +11,8 @@ from saddleway.parallel import thread_map
 from saddleway.results import Frames, Kinetics, Network
 from saddleway.routes import END, Itineraries, Passages, confidence
 from saddleway.routes.hidden import States
-from saddleway.routes.nucleation import Starts
 from saddleway.routes.itineraries import MOST_EVENTS, Chart
+from saddleway.routes.nucleation import Starts
 from saddleway.routes.places import FEWEST_VISITS, WINDOW, Journeys, find_intermediates, find_traps, visit_statistics
 from saddleway.runs import spaced
 from saddleway.store import Array

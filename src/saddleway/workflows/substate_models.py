@@ -50,8 +50,9 @@ def at_level(result: Landscape, level: int) -> Landscape:
         if (groups := table["group"].max() + 1) > 1:
             members = (listed(np.flatnonzero(table["group"] == group).tolist(), 4) for group in range(groups))
             warnings.append(
-                f"{GROUPS_WARNING} {groups} groups of substates ({listed([f'{{{own}}}' for own in members], 4)}). Their "
-                "weights are those of the runs' lengths, not of equilibrium, and a synthetic run stays in its group."
+                f"{GROUPS_WARNING} {groups} groups of substates ({listed([f'{{{own}}}' for own in members], 4)}). "
+                "Their weights are those of the runs' lengths, not of equilibrium, and a synthetic run stays in its "
+                "group."
             )
     origins = reading.origins(rows)
     table |= {"run": origins["run"], "frame": origins["frame"], "row": rows}

@@ -156,7 +156,8 @@ class Tallies:
             width = -(-n // 30)
             edges = (np.arange(0, n + 1 + width, width) - 0.5) / n
         else:
-            edges = np.linspace(*np.quantile(ends.progress[:: len(ends.progress) // 100_000 + 1], [0.001, 0.999]), 41)
+            least, most = np.quantile(ends.progress[:: len(ends.progress) // 100_000 + 1], [0.001, 0.999])
+            edges = np.linspace(least, most, 41)
         energy, low, high = statistics.free_energy(
             ends.progress, self.frames.weights, self.journeys.runs, edges, self.rng
         )

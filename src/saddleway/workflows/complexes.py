@@ -111,7 +111,8 @@ def binding(
     run, frame = (np.where(top < n, values, -1) for values in landscape.reading.run_frames(np.minimum(top, n - 1)))
     chains = ["+".join(dict.fromkeys(theirs.chains[residues].tolist())) for residues in (own, others)]
     found = Binding(
-        f"{counted(len(mine), 'residue')} match chain {chains[0]} of {_name(complex, 'the complex')}, whose partner is {chains[1]}.",
+        f"{counted(len(mine), 'residue')} match chain {chains[0]} of {_name(complex, 'the complex')}, "
+        f"whose partner is {chains[1]}.",
         conformers,
         made,
         _ranking(conformers, len(landscape.substates)),
@@ -127,7 +128,7 @@ def project(landscape: Landscape, *structures: Any) -> Landscape:
 
     Where residues are missing, the coordinates are the likeliest ones given the atoms that are there.
     """
-    ours, space, rows = _molecule_of(landscape), landscape.space, []
+    ours, space, rows = _molecule_of(landscape), landscape.space, list(landscape.projected or ())
     for number, structure in enumerate(structures):
         theirs, models = io.read_structure(structure, "all")
         mine, atoms = ours.match_atoms(theirs, _own_residues(ours, theirs, None))
@@ -138,23 +139,24 @@ def project(landscape: Landscape, *structures: Any) -> Landscape:
                 space.is_cartesian and len(mine) >= 3,
                 f"{_name(structure, 'A structure')} lacks atoms that the modes need.",
             )
-            assert space.mean_structure is not None and space.motions is not None
-            mean, vectors = (
-                space.mean_structure[mine],
-                space.motions.reshape(ours.n_atoms, 3, -1)[mine].reshape(3 * len(mine), -1),
-            )
-            # What the modes leave unexplained is the noise; rigid motions are fitted along with them.
-            noise = np.square(space.modes.amplitudes).sum() * (1 / landscape.variance_covered - 1) / ours.n_atoms / 3
-            rigid = fixed_directions(vectors[:, :0], mean)
-            vectors = vectors - rigid @ (rigid.T @ vectors)
-            offsets = (superpose(models[:, atoms], mean) - mean).reshape(len(models), -1)
-            w = np.linalg.solve(
-                vectors.T @ vectors + (noise + 1e-6) * np.eye(vectors.shape[1]), vectors.T @ offsets.T
-            ).T
-            residuals = np.linalg.norm(offsets - w @ vectors.T, axis=1)
+            w, residuals = _place_part(landscape, models[:, atoms], mine)
         names = {"structure": [_name(structure, f"structure {number}")] * len(w), "model": np.arange(len(w)) + 1}
         rows += Table(names | place_on_landscape(landscape, w.astype(np.float32), residuals))
-    return landscape.replace(projected=Table.of_rows([*(landscape.projected or ()), *rows]))
+    return landscape.replace(projected=Table.of_rows(rows))
+
+
+def _place_part(landscape: Landscape, xyz: Array, atoms: Array) -> tuple[Array, Array]:
+    """`Space.place` for structures that have only some `atoms`: the posterior mean, if w is standard normal."""
+    space = landscape.space
+    assert space.mean_structure is not None and space.motions is not None
+    mean, m = space.mean_structure[atoms], space.modes.n_modes
+    vectors = space.motions.reshape(-1, 3, m)[atoms].reshape(-1, m)
+    rigid = fixed_directions(vectors[:, :0], mean)
+    vectors = vectors - rigid @ (rigid.T @ vectors)  # superposition takes this part away
+    noise = np.square(space.modes.amplitudes).sum() * (1 / landscape.variance_covered - 1) / space.mean_structure.size
+    offsets = (superpose(xyz, mean) - mean).reshape(len(xyz), -1)
+    w = np.linalg.solve(vectors.T @ vectors + (noise + 1e-6) * np.eye(m), vectors.T @ offsets.T).T
+    return w, np.linalg.norm(offsets - w @ vectors.T, axis=1)
 
 
 def _molecule_of(landscape: Landscape) -> io.Molecule:

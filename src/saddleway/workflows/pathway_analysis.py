@@ -87,7 +87,12 @@ def pathways(
         states is None or (native is None and native_pairs is None), "Give native contacts or two states, not both."
     )
     equal_width_edges(0, 1, levels, overlap)  # refuse bad settings before reading
-    settings = {"recipe": "paper" if paper else "default", "levels": levels, "overlap": overlap, "seed": seed}
+    settings: dict[str, Any] = {
+        "recipe": "paper" if paper else "default",
+        "levels": levels,
+        "overlap": overlap,
+        "seed": seed,
+    }
     with applied(options) as reading_options:
         dataset, description = None, None
         require(not isinstance(runs, Pathways), "--landscape needs the result of landscape, not of pathways.")

@@ -1,0 +1,192 @@
+"""Saddleway and each peer on the same job and cores, checked to agree: python benchmarks/against_peers.py [JOB...]"""
+
+import os
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import datasets
+import numpy as np
+from timing import OUTPUT, best_of, command, header, once, row, saddleway
+
+import saddleway as sw
+from saddleway.features import ContactMaps, contact_pairs
+from saddleway.mapper import conditional_density
+from saddleway.metrics import distinct, nearest, pack, unpack
+
+PEERS = Path(__file__).with_name("peer_commands.py")
+
+
+def report(job, peer, theirs, ours, target, agreement):
+    row(job, peer, theirs, ours, f"{theirs / ours:.3g}×", target and f"{target}×", agreement)
+
+
+def pathways():
+    topology, runs = datasets.hairpin(300_000)
+    ours = saddleway(
+        "pathways", "-s", topology, "-f", *runs, "--native-pairs", datasets.PAIRS, "--cutoff", 4, repeats=3
+    )[0]
+    mine = sw.load(OUTPUT).frames.values().sum()
+    for job, peer, target in (
+        ("all_contacts", "MDTraj, reading and contacts alone", 8),
+        ("all_contacts_in_a_pool", "the same in a process pool", ""),
+    ):
+        theirs, printed, _ = command(PEERS, job, topology, *runs, repeats=1)
+        report(
+            "Whole `pathways`, 300k hairpin frames",
+            peer,
+            theirs,
+            ours,
+            target,
+            f"{mine:,} and {int(printed):,} contacts",
+        )
+
+
+def landscape():
+    topology, runs = datasets.ubiquitin(500_000)
+    ours, _, memory = saddleway("landscape", "-s", topology, "-f", *runs, memory=True)
+    theirs, _, their_memory = command(PEERS, "markov_model", topology, *runs, repeats=1, memory=True)
+    report(
+        "Whole `landscape`, 500k ubiquitin frames",
+        "MDTraj and deeptime",
+        theirs,
+        ours,
+        2,
+        f"other models; {memory:.2f} against {their_memory:.2f} GB",
+    )
+
+
+def contacts():
+    compare_contacts("RNA, 20k frames", *datasets.hairpin(20_000), chunk=1000)
+    compare_contacts("76-residue protein, 2,500 frames", *datasets.protein(2500, 1), chunk=500)
+
+
+def compare_contacts(name, topology, runs, chunk):
+    import mdtraj
+
+    frames = mdtraj.load(runs, top=topology)
+    sequence, xyz = np.arange(frames.n_residues), 10 * frames.xyz
+    pairs, mapper = (
+        contact_pairs(sequence),
+        ContactMaps(np.array([a.residue.index for a in frames.top.atoms]), sequence, 4.5),
+    )
+    parts = [frames[start : start + chunk] for start in range(0, len(frames), chunk)]
+    ours, mine = best_of(lambda: mapper(xyz))
+    theirs, maps = once(
+        lambda: [
+            mdtraj.compute_contacts(part, pairs, ignore_nonprotein=False, periodic=False)[0] < 0.45 for part in parts
+        ]
+    )
+    different = np.sum(np.concatenate(maps) != unpack(mine, len(pairs)))
+    report(f"Contact maps, {name}", "MDTraj", theirs, ours, 80, f"{different} of {len(xyz) * len(pairs):,} bits differ")
+
+
+def density():
+    maps = pack(np.random.default_rng(0).random((46_000, 55)) < 0.2)
+    maps, table = maps[distinct(maps)[0]][:45_000], np.exp(-np.arange(65, dtype=np.float32))
+
+    def block(part):
+        return table[np.bitwise_count(part ^ maps[:, 0])].mean(axis=1)
+
+    ours, mine = best_of(lambda: conditional_density(maps))
+    for peer, workers, target in (("NumPy popcount", 1, 20), ("the same on threads", os.cpu_count(), "")):
+        with ThreadPoolExecutor(workers) as pool:
+            theirs, sums = once(lambda: list(pool.map(block, np.array_split(maps, len(maps) // 8))))
+        report(
+            "Hamming density, 45k maps",
+            peer,
+            theirs,
+            ours,
+            target,
+            f"within {abs(mine + np.log(np.concatenate(sums))).max():.0e}",
+        )
+
+
+def mapper():
+    from gudhi.cover_complex import MapperComplex
+    from sklearn.cluster import AgglomerativeClustering
+
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, 50_000)
+    ring = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) + rng.uniform(-0.05, 0.05, (50_000, 3))
+    ours, graph = best_of(lambda: sw.Mapper().fit(ring, ring[:, 0]))
+    linkage = AgglomerativeClustering(None, linkage="single", distance_threshold=0.3)
+    peer = MapperComplex(
+        input_type="point cloud", resolutions=np.array([8]), gains=np.array([0.25]), clustering=linkage
+    )
+    theirs, _ = once(lambda: peer.fit(ring, filters=ring[:, :1]))
+    loops = peer.simplex_tree_.num_simplices() - 2 * peer.simplex_tree_.num_vertices() + 1
+    report("Mapper, 50k points", "GUDHI, single linkage", theirs, ours, 50, f"{graph.n_loops} and {loops} loop")
+
+
+def jade():
+    from sklearn.decomposition import FastICA
+
+    np.ComplexWarning = np.exceptions.ComplexWarning  # noqa: NPY201  (pyanca predates NumPy 2)
+    from pyanca import SD2, TD4
+
+    rng = np.random.default_rng(0)
+    mixing = rng.normal(size=(30, 30))
+    x = (rng.laplace(size=(500_000, 30)) @ mixing.T).astype(np.float32)
+
+    def worst_cosine(unmixing):
+        product = abs(np.asarray(unmixing) @ mixing)
+        return f"{(product.max(axis=1) / np.linalg.norm(product, axis=1)).min():.3f}"
+
+    def with_pyanca():
+        white, _, _, whitening = SD2.SD2(x.astype(float), m=30, verbose=False)
+        with redirect_stdout(None):
+            return TD4.TD4(white, m=30, V=whitening, lag=0, verbose=False)
+
+    ours, modes = best_of(lambda: sw.QAA().fit(x))
+    for peer, target, fit in (
+        ("pyanca", 15, with_pyanca),
+        ("FastICA", "", lambda: FastICA(whiten_solver="eigh", random_state=0).fit(x).components_),
+    ):
+        theirs, unmixing = once(fit)
+        report(
+            "JADE, 500k × 30",
+            peer,
+            theirs,
+            ours,
+            target,
+            f"worst cosine to the sources {worst_cosine(modes.unmixing)} and {worst_cosine(unmixing)}",
+        )
+
+
+def neighbours():
+    import faiss
+
+    x = np.random.default_rng(0).standard_normal((85_000, 30), np.float32)
+    ours, (mine, _) = best_of(lambda: nearest(x, x, 7))
+    theirs, (_, found) = once(lambda: faiss.knn(x, x, 7))
+    report("Exact 6 neighbours, 85k × 30", "faiss, flat", theirs, ours, 2, f"{np.mean(mine == found):.3%} of indices")
+
+
+def synthesis():
+    from statsmodels.tsa.api import VAR
+
+    result = sw.landscape(**sw.example("ubiquitin"))
+    model = VAR(result.coordinates.astype(float)).fit(2)
+    ours, mine = best_of(lambda: sw.synthesize(result, 1_000_000).modes())
+    theirs, made = once(lambda: model.simulate_var(1_000_000))
+    report(
+        "Synthesis, one run of 1M steps in 30 modes",
+        "statsmodels VAR",
+        theirs,
+        ours,
+        4,
+        f"mean square {np.square(mine).mean():.2f} and {np.square(made).mean():.2f}",
+    )
+
+
+JOBS = (pathways, landscape, contacts, density, mapper, jade, neighbours, synthesis)
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    header("Job", "Peer", "Peer (s)", "Saddleway (s)", "Ratio", "Target", "Agreement")
+    for job in JOBS:
+        if job.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            job()
