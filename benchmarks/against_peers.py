@@ -105,20 +105,27 @@ def density():
 
 
 def mapper():
-    from gudhi.cover_complex import MapperComplex
-    from sklearn.cluster import AgglomerativeClustering
-
+    topology, runs = datasets.hairpin(50_000)
+    maps = sw.pathways(runs, topology=topology, native_pairs=datasets.PAIRS, cutoff=4).frames.values()
+    compare_mapper("50k hairpin frames", maps, conditional_density(maps), 2.5**0.5, 50)
     rng = np.random.default_rng(0)
     angles = rng.uniform(0, 2 * np.pi, 50_000)
     ring = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) + rng.uniform(-0.05, 0.05, (50_000, 3))
-    ours, graph = best_of(lambda: sw.Mapper().fit(ring, ring[:, 0]))
-    linkage = AgglomerativeClustering(None, linkage="single", distance_threshold=0.3)
-    peer = MapperComplex(
-        input_type="point cloud", resolutions=np.array([8]), gains=np.array([0.25]), clustering=linkage
-    )
-    theirs, _ = once(lambda: peer.fit(ring, filters=ring[:, :1]))
-    loops = peer.simplex_tree_.num_simplices() - 2 * peer.simplex_tree_.num_vertices() + 1
-    report("Mapper, 50k points", "GUDHI, single linkage", theirs, ours, 50, f"{graph.n_loops} and {loops} loop")
+    compare_mapper("50k distinct points on a ring in 3-D", ring, ring[:, 0], 0.3, "")
+
+
+def compare_mapper(name, points, values, cut, target):
+    """GUDHI gets the ranks of the filter, so that its levels are equally full too, and is told where to cut."""
+    from gudhi.cover_complex import MapperComplex
+    from sklearn.cluster import AgglomerativeClustering
+
+    ours, graph = best_of(lambda: sw.Mapper().fit(points, values))
+    linkage = AgglomerativeClustering(None, linkage="single", distance_threshold=cut)
+    peer = MapperComplex(input_type="point cloud", resolutions=np.array([8]), gains=np.array([0.25]), clustering=linkage)
+    theirs, _ = once(lambda: peer.fit(points.astype(float), filters=values.argsort().argsort()[:, None].astype(float)))
+    peer.simplex_tree_.compute_persistence(persistence_dim_max=True)
+    loops = [*peer.simplex_tree_.betti_numbers(), 0][1]
+    report(f"Mapper, {name}", "GUDHI, single linkage", theirs, ours, target, f"loops: {graph.n_loops} and {loops}")
 
 
 def jade():

@@ -49,6 +49,13 @@ def test_mixed_sources_are_recovered_sorted_and_signed(tmp_path):
     assert np.corrcoef(modes.transform(x)[:, 2], hidden[:, 2])[0, 1] > 0.99  # towards the long tail
 
 
+def test_features_of_very_different_scales_all_count():
+    rng = np.random.default_rng(0)
+    hidden = sources(20_000, rng)
+    x = hidden @ ortho_group.rvs(3, random_state=rng) * [1e2, 1, 1e-2]
+    assert cosines(QAA().fit(x).transform(x), hidden).max(axis=0).min() > 0.99
+
+
 @given(st.integers(1, 199))
 def test_moments_add_up_whatever_the_chunks(cut):
     x = np.random.default_rng(0).normal(50, [1, 2, 3], (200, 3))

@@ -1,16 +1,20 @@
 """The conditional density filter (Yao et al., section 2.2.1)."""
 
+import numba
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import ArrayLike
 
 from saddleway.errors import require
 from saddleway.metrics import as_points, distances_from, distinct, is_packed
-from saddleway.metrics.lanes import WIDTH, float_from_bits, least, load, smallest, splat
+from saddleway.metrics.lanes import float_from_bits
 from saddleway.parallel import current, for_blocks, summing_kernel
 from saddleway.store import Array
 
-BLOCK = 1024
+BLOCK = 2048
 """Sample points handled at a time, so that they and their distances stay in the first-level cache."""
+
+_SERIES = tuple(Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(kind=Polynomial).coef.astype(np.float32))
 
 
 def conditional_density(
@@ -74,8 +78,8 @@ def checked_weights(weights: ArrayLike | None, n: int) -> Array:
 
 @summing_kernel
 def _log_sums(points: Array, blocks: Array, penalties: Array, scale: float, power: float) -> Array:
-    """−log₂ Σ 2^−e for each point. Each sum is kept relative to its largest term, so that none underflows."""
-    lowest, sums = np.full(len(points), np.inf), np.zeros(len(points))
+    """−log₂ Σ 2^−e for each point. A sum that nears the limits of float32 is taken relative to its largest term."""
+    shifts, sums = np.zeros(len(points), np.float32), np.zeros(len(points))
     row = np.empty(BLOCK, np.float32)
     for block in range(len(blocks)):
         for i in range(len(points)):
@@ -86,24 +90,32 @@ def _log_sums(points: Array, blocks: Array, penalties: Array, scale: float, powe
             elif power != 1:
                 for j in range(BLOCK):
                     row[j] = row[j] ** power
-            lanes = splat(lowest[i])
-            for j in range(0, BLOCK, WIDTH):
-                lanes = least(lanes, load(row, j) * splat(scale) + load(penalties, block * BLOCK + j))
-            low = smallest(lanes)
-            added = np.float32(0)
-            for j in range(BLOCK):
-                added += _half_to_the(row[j] * scale + penalties[block, j] - low)
-            sums[i] = added + (sums[i] if low == lowest[i] else sums[i] * 2 ** (low - lowest[i]))
-            lowest[i] = low
-    return lowest - np.log2(sums)
+            added = _block_sum(row, penalties[block], scale, shifts[i])
+            if not 1e-15 < sums[i] + added < 1e15:
+                shift = np.float32(np.inf)
+                for j in range(BLOCK):
+                    shift = min(shift, row[j] * scale + penalties[block, j])
+                sums[i], shifts[i] = sums[i] * 2.0 ** (shift - shifts[i]) if block else 0.0, shift
+                added = _block_sum(row, penalties[block], scale, shift)
+            sums[i] += added
+    return shifts - np.log2(sums)
 
 
 @summing_kernel
+def _block_sum(distances: Array, penalties: Array, scale: float, shift: float) -> float:
+    total = np.float32(0)
+    for j in range(BLOCK):
+        total += _half_to_the(distances[j] * scale + penalties[j] - shift)
+    return total  # type: ignore[return-value]
+
+
+# With no NaN to allow for, each limit is one instruction.
+@numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"})
 def _half_to_the(x: float) -> float:
-    """2^−x for x ≥ 0, to float32 precision. Unlike a call to `exp`, it can be vectorised."""
-    x = x if x < np.float32(100) else np.float32(100)  # type: ignore[assignment]
-    whole = np.int32(x + np.float32(0.5))
-    t = (np.float32(whole) - x) * np.float32(np.log(2))
-    series = np.float32(1 / 24) + t * (np.float32(1 / 120) + t * np.float32(1 / 720))
-    series = np.float32(1) + t * (np.float32(1) + t * (np.float32(1 / 2) + t * (np.float32(1 / 6) + t * series)))
-    return series * float_from_bits(np.int32((127 - whole) << 23))
+    """2^−x to float32 precision, held within 2^±100. Unlike a call to `exp`, it can be vectorised."""
+    x = max(min(x, np.float32(100)), np.float32(-100))  # type: ignore[call-overload]
+    whole = np.rint(x)
+    t = whole - x
+    series = _SERIES[3] + t * (_SERIES[4] + t * _SERIES[5])
+    series = _SERIES[0] + t * (_SERIES[1] + t * (_SERIES[2] + t * series))
+    return series * float_from_bits(np.int32((np.int32(127) - np.int32(whole)) << np.int32(23)))

@@ -1,5 +1,7 @@
 """Points of either kind: packed maps under Hamming distance, or features under Euclidean distance."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -32,15 +34,20 @@ def take_columns(points: Array, columns: Array) -> Array:
 def distances_from(point: Array, columns: Array, out: Array) -> None:
     """Fill `out` with the Hamming or the squared Euclidean distance from `point` to the first `len(out)` columns.
 
-    `columns` holds one point per column, so that the inner loop runs along memory and is vectorised. The test on the
-    item size is settled at compile time: words have 8 bytes and features 4.
+    `columns` holds one point per column, so that the inner loop runs along memory and is vectorised.
     """
-    out[:] = 0
-    for axis in range(len(point)):
+    value, others = point[0], columns[0]
+    for j in range(len(out)):
+        out[j] = _term(value, others[j], columns.itemsize)
+    for axis in range(1, len(point)):
         value, others = point[axis], columns[axis]
         for j in range(len(out)):
-            if columns.itemsize == 8:
-                out[j] += np.float32(count_bits(np.uint64(value) ^ np.uint64(others[j])))
-            else:
-                gap = np.float32(value) - np.float32(others[j])
-                out[j] += gap * gap
+            out[j] += _term(value, others[j], columns.itemsize)
+
+
+@kernel
+def _term(a: Any, b: Any, itemsize: int) -> np.float32:
+    """Words have 8 bytes and features 4; the compiler settles which."""
+    if itemsize == 8:
+        return np.float32(count_bits(np.uint64(a) ^ np.uint64(b)))
+    return (np.float32(a) - np.float32(b)) * (np.float32(a) - np.float32(b))

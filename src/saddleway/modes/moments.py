@@ -7,6 +7,8 @@ import numpy as np
 from saddleway.metrics import column_moments
 from saddleway.store import Array
 
+NARROW = 128
+"""Up to this many columns, products are in float64: a user's features may differ in scale by many orders."""
 WIDEST_COVARIANCE = 1500
 """With more columns than this the covariance is never formed, only its product with a `probe`."""
 
@@ -37,7 +39,8 @@ class Moments:
     @classmethod
     def of(cls, origin: Array, probe: Array | None, rows: Array) -> "Moments":
         centred = np.subtract(rows, origin, dtype=np.float32)
-        products = centred.T @ (centred if probe is None else centred @ probe)
+        factor = centred.astype(float) if len(origin) <= NARROW else centred
+        products = factor.T @ (factor if probe is None else factor @ probe)
         return cls(origin, probe, len(rows), column_moments(centred)[:2] * len(rows), products.astype(float))
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -52,6 +55,12 @@ class Moments:
     @property
     def variance(self) -> Array:
         return np.maximum(self.powers[1] / self.n - np.square(self.powers[0] / self.n), 0)
+
+    @property
+    def resolution(self) -> float:
+        """The variance below which a component is rounding, of the data or of the products."""
+        largest = np.float32(np.max(abs(self.mean) + np.sqrt(self.variance)) + 1e-30)
+        return max(float(10 * np.spacing(largest)) ** 2, 1e-6 * self.variance.sum() * (len(self.origin) > NARROW))
 
     def principal_components(self) -> tuple[Array, Array]:
         """The covariance's eigenvalues, largest first, and its eigenvectors as columns."""

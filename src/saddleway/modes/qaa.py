@@ -17,8 +17,6 @@ from saddleway.store import Array, Record
 
 MOST_MODES = 100
 """JADE's memory grows as the fourth power of the number of modes."""
-SMALLEST_VARIANCE = 2e-6
-"""A component with less than this share of the largest one's variance is rounding."""
 
 
 class Modes(Record):
@@ -36,8 +34,7 @@ class Modes(Record):
         """Whitened principal components: `n_modes`, or as many as the data support."""
         require(1 <= n_modes <= MOST_MODES, f"--modes must be from 1 to {MOST_MODES}, not {n_modes}.")
         variances, axes = moments.principal_components()
-        rounding = np.square(np.spacing(np.float32(abs(moments.mean).max() + 1e-30)) * 30)
-        supported = int(np.sum(variances > max(SMALLEST_VARIANCE * variances[0], rounding)))
+        supported = int(np.sum(variances > moments.resolution))
         require(supported, "Nothing moves: every frame is the same.")
         m = min(n_modes, supported, moments.n - 1, at_most or n_modes)
         return cls(moments.mean, axes[:, :m] * np.sqrt(variances[:m]), (axes[:, :m] / np.sqrt(variances[:m])).T)

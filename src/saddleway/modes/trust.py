@@ -43,6 +43,11 @@ def is_gaussian(kurtosis: Array, w: Array, runs: Runs, ordered: bool) -> Array:
     """Whether each mode's excess kurtosis is within what JADE would dig out of Gaussian noise with the same memory."""
     lags = 2 ** np.arange(int(np.log2(max(runs.lengths.max() // 4, 1))) * ordered)
     inflation = 1 + 2 * np.maximum(0.75 * lags, 1) @ autocorrelation(w, runs, lags, 4000) ** 4
-    limit = (3 + 1.1 * np.sqrt(w.shape[1])) * np.sqrt(24 / len(w))
+    (n, m), long_tailed = w.shape, kurtosis > 0
+
+    def limit(independent: Array | int) -> Array:
+        """Sampling noise, plus what one mode gains by pointing at the frame furthest out."""
+        return (3 + 0.8 * np.sqrt(m)) * np.sqrt(24 / independent) + long_tailed * (m + 5 * np.sqrt(m)) ** 2 / independent
+
     # A slow two-state mode has few independent frames, and is plainly not Gaussian all the same.
-    return abs(kurtosis) < np.maximum(np.minimum(limit * np.sqrt(inflation), 1), limit)
+    return abs(kurtosis) < np.maximum(np.minimum(limit(n / inflation), 1), limit(n))

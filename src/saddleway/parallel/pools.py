@@ -1,5 +1,6 @@
 """Map a function over tasks, in order, on whichever workers suit it."""
 
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -143,4 +144,5 @@ def _start_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    faulthandler.disable()  # the parent reports a crash
     threading.Thread(target=end_with_parent, daemon=True).start()
