@@ -121,7 +121,9 @@ def compare_mapper(name, points, values, cut, target):
 
     ours, graph = best_of(lambda: sw.Mapper().fit(points, values))
     linkage = AgglomerativeClustering(None, linkage="single", distance_threshold=cut)
-    peer = MapperComplex(input_type="point cloud", resolutions=np.array([8]), gains=np.array([0.25]), clustering=linkage)
+    peer = MapperComplex(
+        input_type="point cloud", resolutions=np.array([8]), gains=np.array([0.25]), clustering=linkage
+    )
     theirs, _ = once(lambda: peer.fit(points.astype(float), filters=values.argsort().argsort()[:, None].astype(float)))
     peer.simplex_tree_.compute_persistence(persistence_dim_max=True)
     loops = [*peer.simplex_tree_.betti_numbers(), 0][1]

@@ -1,8 +1,8 @@
 """A small table of named columns that prints, shows in a notebook, and converts to pandas or CSV."""
 
-import csv
 import html
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from saddleway.store import Array, Record, read_only
 
 SHOWN_ROWS = 20
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMATS = {"f": "%.6g", "d": "%.10g"}
 
 
 class Table(Record):
@@ -63,11 +64,12 @@ class Table(Record):
     def to_csv(self, path: PathLike, *, force: bool = False) -> None:
         """Write a CSV file. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
         with new_file(path, force=force) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(map(_inert, self.columns))
-            for start in range(0, len(self), 100_000):
-                block = self.take(slice(start, start + 100_000)).columns.values()
-                writer.writerows(zip(*map(_csv_column, block), strict=True))
+            file.write(",".join(map(_field, self.columns)) + "\n")
+            # Formatting a row at once is several times faster than the csv module, and tables have millions.
+            line = ",".join(_FORMATS.get(column.dtype.char, "%s") for column in self.columns.values()) + "\n"
+            for start in range(0, len(self), 20_000):
+                block = self.take(slice(start, start + 20_000)).columns.values()
+                file.writelines(line % row for row in zip(*map(_csv_column, block), strict=True))
 
     def __repr__(self) -> str:
         rows = [list(self.columns), *self.take(slice(SHOWN_ROWS)).cells()]
@@ -106,11 +108,11 @@ def listed(items: list[Any], at_most: int = 6) -> str:
     return ", ".join(map(str, items[:at_most])) + more
 
 
-def _inert(text: str) -> str:
-    return "'" + text if text.startswith(FORMULA_STARTS) else text
+@lru_cache(maxsize=4096)
+def _field(text: str) -> str:
+    text = "'" + text if text.startswith(FORMULA_STARTS) else text
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"\t\r\n') else text
 
 
 def _csv_column(column: Array) -> list[Any]:
-    if column.dtype.kind in "UO":
-        return [_inert(text) for text in column.tolist()]
-    return [f"{value:.9g}" for value in column.tolist()] if column.dtype.kind == "f" else column.tolist()
+    return list(map(_field, column.tolist())) if column.dtype.kind in "UO" else column.tolist()

@@ -32,6 +32,8 @@ TABLES = {
     "openmm": (
         '#"Step","Time (ps)","Potential Energy (kJ/mole)","Total Energy (kJ/mole)"\n' + rows("7,{t},{e},1.5\n")
     ).encode(),
+    "units below": ("time,energy\nns,kcal/mol\n" + rows("{t},{e}\n", 1 / 4.184, 1e-3)).encode(),
+    "typeset minus": ("time,energy\n" + rows("{t},{e}\n")).replace("-", "−").encode(),
     "restart": ("time,energy\n0,1\n10,2\n" + rows("{t},{e}\n")).encode(),
 }
 

@@ -57,6 +57,7 @@ def _match(table: TextTable, wanted: str | None, reading: Reading, rows: Array) 
 
 
 def _energy_column(table: TextTable, columns: list[int], wanted: str | None) -> int:
+    require(columns, f"{table.path} has no column of energies, only {listed(table.names)}.")
     shown = listed([repr(table.names[k]) if table.names[k] else str(k + 1) for k in columns], 12)
     if wanted:
         found = [k for k in columns if wanted.lower() == table.names[k].lower() or wanted == str(k + 1)]

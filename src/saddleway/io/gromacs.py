@@ -9,7 +9,7 @@ import numpy as np
 from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
 
 from saddleway.errors import require
-from saddleway.io.sources import Source, cut_short, damaged
+from saddleway.io.sources import Source, as_slice, cut_short, damaged
 from saddleway.parallel import kernel
 from saddleway.store import Array
 
@@ -28,7 +28,7 @@ class XdrFile(Source):
     """The first frame that cannot be found, if the file goes on after it."""
 
     def take(self, rows: Array) -> Self:
-        return replace(super().take(rows), offsets=self.offsets[rows])
+        return replace(super().take(rows), offsets=self.offsets[as_slice(rows)])
 
     def read(self, atoms: Array) -> tuple[Array, Array]:
         n_atoms, boxes = self.shape[0], self.blank(atoms[:0])[1]
@@ -121,7 +121,9 @@ def _indexed(path: Path, n_atoms: int, offsets: Array, times: Array, end: int, m
     """Judge what follows the last sound frame: more frames mean damage, anything else a file cut short."""
     n, size = len(offsets), path.stat().st_size
     require(n, f"{path} holds no complete frame of coordinates.")
-    source = XdrFile(str(path), (n_atoms, 3), np.arange(n), times, offsets=offsets, compressed=magic == XTC_MAGIC)
+    source = XdrFile(
+        str(path), (n_atoms, 3), np.arange(n, dtype=np.int32), times, offsets=offsets, compressed=magic == XTC_MAGIC
+    )
     if end == size:
         return source
     with path.open("rb") as file:

@@ -12,6 +12,7 @@ from saddleway.errors import SaddlewayError, explained, require
 from saddleway.io.formats import open_file, read_frames
 from saddleway.io.sources import InMemory, NumpyFile, Source
 from saddleway.io.topology import check_file, from_mdtraj, hushed, load_topology, names_atoms
+from saddleway.parallel import thread_map
 from saddleway.store import Array
 
 
@@ -51,13 +52,17 @@ def open_inputs(runs: Any, topology: Any = None) -> Inputs:
     require(items, "No run was given.")
     parts = [item.files if isinstance(item, Parts) else (item,) for item in items]
     universe, name, group = _find_topology(parts[0][0] if topology is None else topology, topology is not None)
+    n_atoms = 0 if universe is None else len(universe.atoms)
+    listed = [(place, part, item) for place, files in enumerate(parts) for part, item in enumerate(files)]
+    with hushed():  # around the threads too, since they share the warning filters
+        paths = list(dict.fromkeys(item for _, _, item in listed if _is_path(item)))
+        files = dict(zip(paths, thread_map(lambda path: _open(path, "", n_atoms), paths, "Indexing"), strict=True))
     sources, given, continues = [], [], []
-    for place, files in enumerate(parts):
-        for part, item in enumerate(files):
-            opened = _open(item, f"run {place}", 0 if universe is None else len(universe.atoms))
-            sources += opened
-            given += [place] * len(opened)
-            continues += [part > 0] * len(opened)
+    for place, part, item in listed:
+        opened = files[item] if _is_path(item) else _open(item, f"run {place}", n_atoms)
+        sources += opened
+        given += [place] * len(opened)
+        continues += [part > 0] * len(opened)
     kind = _kind(sources)
     for source in sources:
         require(len(source), f"{source.name} holds no frames.")

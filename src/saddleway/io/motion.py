@@ -128,6 +128,15 @@ def is_resolved(now: Array, before: Array, long_before: Array) -> bool:
     return bool(four > 1.15 * one)
 
 
+def share_of_swaps(now: Array, before: Array, long_before: Array) -> float:
+    """The share of steps that reach an unrelated structure, and go far beyond the three before them put together.
+
+    This sees swaps that are too frequent to be outliers.
+    """
+    step, earlier = np.square(now - before).sum(axis=1), np.square(before - long_before).sum(axis=1)
+    return float(np.mean((step > now.var(axis=0).sum()) & (step > 4 * earlier) & (step > 4 * np.median(step))))
+
+
 def find_jumps(steps: Array, turns: Array, runs: Runs) -> Array:
     """Rows whose step is an outlier against the steps on both sides of it. Steps of zero are passed over."""
     limit = JUMP_SIGMAS + 0.5 * max(np.log10(len(steps) / 1e5), 0)  # the longer the runs, the larger a chance outlier

@@ -1,6 +1,7 @@
 """Open runs: find the topology, the atoms and the timeline, before any frame is analysed."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -75,7 +76,8 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
         notes=(*(selection.lines if selection else ()), *_few(timeline.lines)),
         warnings=_few(timeline.warnings),
     )
-    return Dataset(reading, inputs.sources, selection, inputs.universe)
+    sources = [replace(source, times=None) for source in inputs.sources]  # frees them
+    return Dataset(reading, sources, selection, inputs.universe)
 
 
 def _few(lines: list[str]) -> tuple[str, ...]:

@@ -63,6 +63,7 @@ class AtomTable:
         initials = np.strings.lstrip(self.names, "0123456789").astype("U1")
         stored = np.strings.capitalize(column("elements"))
         self.elements = np.where(stored == "", initials, stored)
+        self.elements[(self.names == "CA") & ~np.isin(self.resnames, list(CALCIUM))] = "C"  # some files say calcium
         virtual = (self.elements == "M") | np.strings.startswith(self.names, "LP")
         self.heavy = ~(np.isin(self.elements, ["H", "D", "Vs"]) | virtual)
 
@@ -128,7 +129,7 @@ def _recognise(table: AtomTable, atoms: Array) -> Residue:
     name = str(table.resnames[anchor])
     if name in CAPS:
         kind = "cap"
-    elif "BB" in by_name or ("CA" in by_name and name.upper() not in CALCIUM and table.elements[anchor] != "Ca"):
+    elif "BB" in by_name or ("CA" in by_name and name.upper() not in CALCIUM):
         kind = "protein"
     elif sugar is not None or set(by_name) == {"P"}:
         kind, anchor = "nucleic", anchor if sugar is None else sugar

@@ -33,7 +33,7 @@ class Source:
 
     def take(self, rows: Array) -> Self:
         """Only these frames."""
-        return replace(self, frames=self.frames[rows], times=None)
+        return replace(self, frames=self.frames[as_slice(rows)], times=None)
 
     def anywhere(self) -> Self:
         """The same, by a path that holds in any working folder."""

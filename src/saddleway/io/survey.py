@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from saddleway.io.dataset import Dataset, Piece, join, run_pieces
-from saddleway.io.motion import Motion, find_jumps, is_ordered, is_resolved, pose, sketch
+from saddleway.io.motion import Motion, find_jumps, is_ordered, is_resolved, pose, share_of_swaps, sketch
 from saddleway.io.reading import Reading
 from saddleway.io.repeats import repeated_frames, repeated_runs
 from saddleway.io.sources import NumpyFile
@@ -23,8 +23,8 @@ from saddleway.table import counted, listed
 log = logging.getLogger("saddleway")
 
 LARGEST_SPOOL = 8 * 2**30
-MOST_JUMPS = 0.05
-"""With jumps at more than this share of the steps, the stretches between them are too short to use."""
+MOST_SWAPS = 0.035
+"""With more, the stretches between swaps are too short to use. Real transitions, sparsely saved, come near this."""
 
 
 def _inspect(reduce: Callable[[Array], Array] | None, spool: Path | None, piece: Piece) -> tuple[Array, Array, int]:
@@ -127,8 +127,8 @@ def _continuity(motion: Motion, drop: Array) -> tuple[Array, str | None]:
     if not ordered:
         steps = f"a step covers {ratio:.2f} of the squared distance between random frames"
         return jumps, steps if len(run) > 1 else "there is hardly a step between frames"
-    if motion.molecular and is_resolved(now, before, long_before):
-        jumps = find_jumps(np.where(drop, 0, motion.steps), motion.turns, motion.runs)
-    if len(jumps) > MOST_JUMPS * len(drop):
-        return jumps[:0], f"{len(jumps) / len(drop):.0%} of the steps jump to an unrelated structure"
-    return jumps, None
+    if not (motion.molecular and is_resolved(now, before, long_before)):
+        return jumps, None
+    if len(run) >= 200 and share_of_swaps(now, before, long_before) > MOST_SWAPS:
+        return jumps, "many of the steps jump to an unrelated structure"
+    return find_jumps(np.where(drop, 0, motion.steps), motion.turns, motion.runs), None

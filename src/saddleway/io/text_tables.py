@@ -13,6 +13,7 @@ from saddleway.io.topology import check_file
 from saddleway.store import Array
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?")
+_UNIT = re.compile(r"[(\[]?(|-|[fpnuµm]s|k\w+/mole?|K|bar|nm|Å)[)\]]?")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 
@@ -64,7 +65,12 @@ def read_table(path: Path) -> TextTable:
     """Find the block of numbers in a text file, and the header above it. Titles, comments and blanks are skipped."""
     check_file(path)
     require(path.suffix.lower() not in (".edr", ".xls", ".xlsx"), f"Save {path} as CSV or XVG: it is not a text table.")
-    lines = str(from_path(path).best() or "").replace("\u2212", "-").replace("\xa0", " ").replace("\u202f", " ")
+    lines = (
+        str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+        .replace("\u2212", "-")
+        .replace("\xa0", " ")
+        .replace("\u202f", " ")
+    )
     numbered = [(number, line) for number, line in enumerate(lines.splitlines(), 1) if line.strip(' \t,;"')]
     body = [line for _, line in numbered if line.lstrip()[0] not in "#@&"]
     middle = body[len(body) // 2 :][:20]
@@ -76,19 +82,18 @@ def read_table(path: Path) -> TextTable:
 
     def is_data(row: list[str]) -> bool:
         filled = [cell for cell in row if cell.lower() not in _MISSING]
-        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
+        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) >= max(len(filled), 1)
 
     parsed = [(number, cells(line)) for number, line in numbered if line.lstrip()[0] not in "#@&"]
     data = [place for place, (_, row) in enumerate(parsed) if is_data(row)]
     require(data, f"{path} holds no table of numbers.")
     first, width = parsed[data[0]][0], max(len(parsed[place][1]) for place in data)
     above = [cells(re.sub(r"^\s*#(! FIELDS)?", "", line)) for number, line in numbered if number < first]
-    header = next(
-        (row for row in reversed(above) if len(row) >= len(parsed[data[0]][1]) and sum(map(bool, row)) > 1), []
-    )
-    header = header or (above[-1] if above and width == 1 else [])
-    block = [(number, row) for number, row in parsed[data[0] : data[-1] + 1] if row != header]
-    names = _xvg_names(lines) or header
+    # The header is the last full rows above the numbers: names, and perhaps units below them.
+    full = [row for row in above if len(row) >= len(parsed[data[0]][1]) and sum(map(bool, row)) >= min(width, 2)]
+    header = full[-2:] if len(full) > 1 and all(map(_UNIT.fullmatch, full[-1])) else full[-1:]
+    block = [(number, row) for number, row in parsed[data[0] : data[-1] + 1] if row not in header]
+    names = _xvg_names(lines) or [" ".join(words) for words in zip(*header, strict=False)]
     names = [*names, *[""] * width][:width]
     return TextTable(path, names, [row for _, row in block], [number for number, _ in block], delimiter)
 

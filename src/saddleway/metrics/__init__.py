@@ -1,7 +1,7 @@
 """Distances between frames: Hamming on packed maps, Euclidean on features, and exact nearest neighbours."""
 
 from saddleway.metrics.columns import autocorrelation, column_moments, excess_kurtosis
-from saddleway.metrics.hamming import distinct, hamming_to, is_packed, pack, unpack
+from saddleway.metrics.hamming import distinct, hamming_to, is_packed, keep_bits, pack, unpack
 from saddleway.metrics.neighbours import nearest
 from saddleway.metrics.points import as_points, distances_from, take_columns
 from saddleway.metrics.sums import bootstrap, group_means, group_sums
@@ -18,6 +18,7 @@ __all__ = [
     "group_sums",
     "hamming_to",
     "is_packed",
+    "keep_bits",
     "nearest",
     "pack",
     "take_columns",

@@ -43,6 +43,11 @@ def _take_bits(maps: Array, bits: Array, values: Array) -> None:
             values[row, column] = (maps[row, bit >> np.uint64(6)] >> (bit & np.uint64(63))) & np.uint64(1)
 
 
+def keep_bits(maps: Array, bits: Array) -> Array:
+    """Packed maps of only the chosen bits."""
+    return np.concatenate(for_blocks(lambda rows: pack(take_bits(maps[rows], bits) > 0), max(len(maps), 1), 1024))
+
+
 def hamming_to(maps: Array, other: Array, mask: Array | None = None) -> Array:
     """How many bits of each map differ from the map `other`, counting only those set in `mask`."""
     distances = np.empty(len(maps), np.int32)

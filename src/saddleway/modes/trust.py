@@ -47,7 +47,9 @@ def is_gaussian(kurtosis: Array, w: Array, runs: Runs, ordered: bool) -> Array:
 
     def limit(independent: Array | int) -> Array:
         """Sampling noise, plus what one mode gains by pointing at the frame furthest out."""
-        return (3 + 0.8 * np.sqrt(m)) * np.sqrt(24 / independent) + long_tailed * (m + 5 * np.sqrt(m)) ** 2 / independent
+        return (3 + 0.8 * np.sqrt(m)) * np.sqrt(24 / independent) + long_tailed * (
+            m + 5 * np.sqrt(m)
+        ) ** 2 / independent
 
     # A slow two-state mode has few independent frames, and is plainly not Gaussian all the same.
     return abs(kurtosis) < np.maximum(np.minimum(limit(n / inflation), 1), limit(n))

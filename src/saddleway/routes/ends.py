@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from saddleway.errors import require
-from saddleway.metrics import group_means, hamming_to, is_packed, pack, take_columns
+from saddleway.metrics import group_means, hamming_to, is_packed, keep_bits, pack, take_columns
 from saddleway.parallel import for_blocks
 from saddleway.routes.events import BETWEEN, END, START
 from saddleway.routes.valleys import has_valley, leading_axes
@@ -40,15 +40,23 @@ def bit_mask(bits: Array, maps: Array) -> Array:
     return pack(np.isin(np.arange(64 * maps.shape[1]), bits)[None])[0]
 
 
-def varying_columns(points: Array) -> Array:
+def varying_columns(points: Array, at_most: int = MOST_COLUMNS) -> Array:
     """The features that vary at all, or the contacts that vary most."""
     sample = points[spaced(len(points), SAMPLE)]
     if not is_packed(points):
         return np.flatnonzero(np.ptp(sample, axis=0) > 0)
     frequency = group_means(sample, np.zeros(len(sample)), 1)[0]
     variance = frequency * (1 - frequency)
-    most = np.argsort(-variance, kind="stable")[:MOST_COLUMNS]
+    most = np.argsort(-variance, kind="stable")[:at_most]
     return np.sort(most[variance[most] > 0.002])
+
+
+def narrowed(points: Array, rows: Array) -> Array:
+    """Wide maps cut down to the contacts that vary most, in all frames or in the given `rows`."""
+    if not is_packed(points) or 64 * points.shape[1] <= 8 * MOST_COLUMNS:
+        return points
+    samples = (points, points[rows[spaced(len(rows), SAMPLE)]])
+    return keep_bits(points, np.union1d(*(varying_columns(sample, 4 * MOST_COLUMNS) for sample in samples)))
 
 
 def state_means(points: Array, cores: Array, weights: Array | None = None) -> tuple[Array, Array]:

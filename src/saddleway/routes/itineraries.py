@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from saddleway.metrics import group_means, group_sums, is_packed, nearest, pack, take_columns
-from saddleway.parallel import for_blocks
+from saddleway.metrics import group_means, group_sums, is_packed, keep_bits, nearest
 from saddleway.routes.ends import CHANGING, MOST_COLUMNS, feature_scales, state_means
 from saddleway.routes.valleys import find_clusters, leading_axes
 from saddleway.runs import spaced
@@ -54,17 +53,8 @@ class Passages:
         telling = np.maximum(abs(second - first) / CHANGING, transient / 0.08)
         most = np.argsort(-telling, kind="stable")[:MOST_COLUMNS]
         columns = np.sort(most[telling[most] >= min(1, telling.max())])
-        blocks = for_blocks(lambda own: pack(take_columns(inside[own], columns) > 0), max(len(rows), 1), 16384)
-        return cls(
-            rows,
-            event,
-            n_events,
-            progress[rows],
-            columns,
-            np.concatenate(blocks),
-            np.array([first, second])[:, columns],
-            limits,
-        )
+        values, ends = keep_bits(inside, columns), np.array([first, second])[:, columns]
+        return cls(rows, event, n_events, progress[rows], columns, values, ends, limits)
 
     def levels(self, edges: Array) -> list[Array]:
         """The frames in each interval of progress. Few contacts give few values, so empty and repeated ones go."""

@@ -8,7 +8,7 @@ from saddleway.runs import Runs, spaced
 from saddleway.store import Array
 from saddleway.substates.hierarchy import Hierarchy
 
-MOST_SUBSTATES = 300
+MOST_SUBSTATES = 150
 """No finer level is chosen unasked."""
 MOST_MODELLED = 1500
 TIME_BLOCKS = 40

@@ -14,7 +14,7 @@ from saddleway.metrics import pack
 from saddleway.parallel import check_memory
 from saddleway.results import Frames
 
-MOST_RESIDUES = 5000
+MOST_RESIDUES = 3000
 
 
 def default_cutoff(molecule: io.Molecule) -> float:

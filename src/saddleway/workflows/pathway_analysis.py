@@ -14,6 +14,7 @@ from saddleway.mapper import Mapper, equal_width_edges
 from saddleway.mapper.density import checked_weights
 from saddleway.results import Frames, Landscape, Pathways
 from saddleway.routes import END, START, find_crossings
+from saddleway.routes.ends import narrowed
 from saddleway.routes.places import Journeys
 from saddleway.store import Array
 from saddleway.table import counted
@@ -134,7 +135,8 @@ def _analyse(
     crossings = find_crossings(ends.cores, runs)
     if not len(crossings):
         raise _no_event(frames, ends, bool(paper))
-    journeys, starts = Journeys(frames.points, runs, ends.progress, ends.cores, crossings), crossings.start
+    points = frames.points if paper else narrowed(frames.points, crossings.rows()[0])
+    journeys, starts = Journeys(points, runs, ends.progress, ends.cores, crossings), crossings.start
     if paper:  # its refoldings include the whole stay in the unfolded state
         starts = np.where(crossings.direction == 0, crossings.arrived, crossings.start)
         routing = published_routes(frames, ends, journeys, starts, paper, mapper, seed)
