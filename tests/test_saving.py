@@ -41,7 +41,8 @@ def test_a_result_comes_back_whole_and_read_only_after_moving(name, request, tmp
 def test_results_of_format_1_still_open(name, tmp_path):
     fixtures = Path(__file__).parent / "fixtures"
     result = sw.load(fixtures / f"format1-{name}.npz")
-    assert result.findings() == json.loads((fixtures / "format1-findings.json").read_text())[name]
+    shares = result.routes["share"] if name == "pathways" else result.substates["population"]
+    assert shares.tolist() == json.loads((fixtures / "format1-shares.json").read_text())[name]
     sw.save(result, tmp_path / "out")
     assert name == "pathways" or np.isfinite(sw.synthesize(result, 50).coordinates()).all()
 

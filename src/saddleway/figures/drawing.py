@@ -24,6 +24,9 @@ def draw(chart: Chart, ax: Any = None) -> Any:
         ax = new_axes(chart, pyplot.figure(figsize=SIZE, layout="constrained"))
     dimensions = 3 if ax.name == "3d" else 2
     require(dimensions <= len(chart.axes), f"{chart.title!r} is a flat figure, and these axes are 3-D.")
+    for name in chart.log:
+        getattr(ax, f"set_{name}scale")("log")
+        ax.minorticks_off()
     with matplotlib.rc_context({"text.parse_math": False}):  # a $ in a residue's name is not mathematics
         for mark in chart.marks:
             _draw_mark(mark, ax, dimensions)
@@ -35,8 +38,6 @@ def draw(chart: Chart, ax: Any = None) -> Any:
                 axis.set_ticks(*chart.ticks.get(name, ([], [])), fontsize="small")
         if 0 < len(ax.get_legend_handles_labels()[0]) <= 12:
             ax.legend(fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(0, -0.15), ncols=3)
-    for name in chart.log:
-        getattr(ax, f"set_{name}scale")("log")
     if chart.equal:
         ax.set_aspect("equal")
     if dimensions == 2:

@@ -132,8 +132,8 @@ def timeline(result: Pathways, n_runs: int = 16) -> Chart:
 
 
 @Figure
-def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float = 0.02) -> Chart:
-    """The chance of each step out of an intermediate in one frame, if at least `smallest` (Yao et al., Figure 4)."""
+def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float = 0.1) -> Chart:
+    """One-frame chances of the steps that make at least the `smallest` share of an intermediate's exits (Figure 4)."""
     found = [own for own in result.kinetics if graph in (None, own.states["graph"][0])]
     require(found, NO_EVENTS if not result.kinetics else f"There is no graph {graph!r}.")
     states, chances = found[0].states, found[0].probabilities
@@ -144,12 +144,11 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     x = np.cumsum(np.diff(progress[order], prepend=-1) > 0.06)[np.argsort(order)]
     y = _apart(x, np.where(shown < 2, 0, _lanes(states["routes"][shown]) + 0.4 * (x % 2) + 0.3), 0.7)
     arrows = []
-    for a, b in np.argwhere(
-        (chances[np.ix_(shown, shown)] >= smallest) & (shown >= 2)[:, None] & ~np.eye(len(shown), dtype=bool)
-    ):
+    exits = (chances - np.diag(np.diag(chances)))[np.ix_(shown, shown)] * (shown >= 2)[:, None]
+    for a, b in np.argwhere(exits > smallest * exits.sum(axis=1, keepdims=True)):
         chance = chances[shown[a], shown[b]]
-        labelled = len(shown) <= 8 or chance >= 0.6 * np.delete(chances[shown[a]], shown[a]).max()
-        arrows.append(Arrow((x[a], y[a]), (x[b], y[b]), f"{chance:.2f}" * int(labelled), 0.8 + 3 * chance))
+        labelled = len(shown) <= 8 or chance >= 0.6 * exits[a].max()
+        arrows.append(Arrow((x[a], y[a]), (x[b], y[b]), f"{chance:.2g}" * int(labelled), 0.8 + 3 * chance))
     kinds = {"end": "#333", "passing": PALETTE[0], "resting": PALETTE[1]}
     notes = [f"{row['state']}: {row['description']}" for row in states.take(shown)]
     marks = [

@@ -20,6 +20,9 @@ function show(id, plot) {
     uirevision: "kept",
     ...structuredClone(plot.layout),
   };
+  if (layout.scene && box.clientWidth < 500) {
+    for (const axis of ["x", "y", "z"]) layout.scene.camera.eye[axis] *= 1.3;
+  }
   return Plotly.react(box, structuredClone(plot.data), layout, CONFIG);
 }
 

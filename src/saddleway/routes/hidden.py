@@ -59,7 +59,8 @@ class States:
         columns = self.telling_columns()
         means, variances = self.means[:, columns], self.variances[:, columns]
         terms = np.square(means[:, None] - means) / ((variances[:, None] + variances) / 2)
-        terms[abs(means[:, None] - means) > 0.45 if self.of_contacts else slice(0)] = np.inf  # one has it, one not
+        if self.of_contacts:  # flicker makes one contact differ, but not two
+            terms[np.sum(abs(means[:, None] - means) > 0.45, axis=2) >= 2] = np.inf
         return np.sqrt(np.where(terms > 0.25, terms, 0).sum(axis=2))  # many tiny differences are sampling noise
 
     def telling_columns(self) -> Array:

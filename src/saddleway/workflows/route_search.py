@@ -125,12 +125,18 @@ def _graph(
 
 
 def _kinetics(frames: Frames, journeys: Journeys, states: States, routes: Array) -> Kinetics:
-    """Label every frame, leaving out would-be traps that prove short-lived or were seen only once or twice."""
+    """Label every frame.
+
+    Would-be traps are left out if they prove short-lived or were seen only once or twice; and so are states right
+    beside an end state that few events visit, which are its flicker.
+    """
     while True:
         labels = states.label(journeys.points, journeys.cores, journeys.runs)
         statistics = visit_statistics(journeys, labels, len(states), frames.weights)
         lasting = (statistics["lifetime"] >= 2 * WINDOW) & (statistics["visits"] >= FEWEST_VISITS)
-        sound = np.where(states.is_trap, lasting, (statistics["visits"] > 0) | (np.arange(len(states)) < 2))
+        beside_end = abs(statistics["progress"][:, None] - statistics["progress"][:2]).min(axis=1) < 0.1
+        visited = statistics["visits"] > beside_end * len(routes) / 4
+        sound = np.where(states.is_trap, lasting, visited | (np.arange(len(states)) < 2))
         if sound.all():
             return make_kinetics(frames, journeys, "both", labels, statistics, states.is_trap, routes)
         states = states[sound]
