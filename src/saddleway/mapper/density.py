@@ -113,7 +113,7 @@ def _block_sum(distances: Array, penalties: Array, scale: float, shift: float) -
 @numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"})
 def _half_to_the(x: float) -> float:
     """2^−x to float32 precision, held within 2^±100. Unlike a call to `exp`, it can be vectorised."""
-    x = max(min(x, np.float32(100)), np.float32(-100))  # type: ignore[call-overload]
+    x = max(min(x, np.float32(100)), np.float32(-100))  # type: ignore[assignment]
     whole = np.rint(x)
     t = whole - x
     series = _SERIES[3] + t * (_SERIES[4] + t * _SERIES[5])

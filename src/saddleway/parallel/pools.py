@@ -3,6 +3,7 @@
 import faulthandler
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -12,6 +13,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any, TypeVar
 
 from saddleway.errors import SaddlewayError
@@ -56,16 +59,12 @@ def spread(
 def _in_order(submit: Callable[[T], Any], tasks: Sequence[T], ahead: int) -> Iterator[Any]:
     """Keep only `ahead` tasks in flight, so that unread results cannot pile up."""
     pending: deque[Any] = deque()
-    try:
-        for task in tasks:
-            pending.append(submit(task))
-            if len(pending) >= ahead:
-                yield pending.popleft().result()
-        while pending:
+    for task in tasks:
+        pending.append(submit(task))
+        if len(pending) >= ahead:
             yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+    while pending:
+        yield pending.popleft().result()
 
 
 def _alone(function: Callable[[T], R], device: str, task: T) -> R:
@@ -108,8 +107,10 @@ def _on_processes(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]
         batch = tasks[done : done + 1] if retrying else tasks[done:]
         workers = min(current().threads, len(batch))
         try:
-            with _process_pool(workers) as pool:
-                for result in _in_order(partial(_submit, pool, function), batch, 4 * workers):
+            with TemporaryDirectory(prefix="saddleway-") as folder, _process_pool(workers) as pool:
+                for path in _in_order(partial(_submit, pool, folder, function), batch, 3 * workers):
+                    result = pickle.loads(path.read_bytes())
+                    path.unlink()
                     done += 1
                     yield result
             retrying = False
@@ -119,11 +120,18 @@ def _on_processes(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]
             retrying = True
 
 
-def _submit(pool: Any, function: Callable[[T], R], task: T) -> Any:
+def _through_file(folder: str, function: Callable[[T], R], task: T) -> Path:
+    """A worker killed halfway through sending a long result would leave the pool waiting for the rest for ever."""
+    with NamedTemporaryFile(dir=folder, delete=False) as file:
+        pickle.dump(_alone(function, "cpu", task), file, pickle.HIGHEST_PROTOCOL)
+    return Path(file.name)
+
+
+def _submit(pool: Any, folder: str, function: Callable[[T], R], task: T) -> Any:
     with warnings.catch_warnings():
         # The only other threads at the fork are BLAS's idle ones, and it handles forks.
         warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
-        return pool.submit(_alone, function, "cpu", task)
+        return pool.submit(_through_file, folder, function, task)
 
 
 def _process_pool(workers: int) -> Any:
