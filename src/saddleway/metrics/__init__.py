@@ -4,7 +4,7 @@ from saddleway.metrics.columns import autocorrelation, column_moments, excess_ku
 from saddleway.metrics.hamming import distinct, hamming_to, is_packed, keep_bits, pack, unpack
 from saddleway.metrics.neighbours import nearest
 from saddleway.metrics.points import as_points, distances_from, take_columns
-from saddleway.metrics.sums import bootstrap, group_means, group_sums
+from saddleway.metrics.sums import bootstrap, group_means, group_sums, size_ranks
 
 __all__ = [
     "as_points",
@@ -21,6 +21,7 @@ __all__ = [
     "keep_bits",
     "nearest",
     "pack",
+    "size_ranks",
     "take_columns",
     "unpack",
 ]

@@ -26,6 +26,11 @@ def group_means(points: Array, groups: Array, n_groups: int, weights: Array | No
     return sums / np.where(totals > 0, totals, 1)[:, None]
 
 
+def size_ranks(sizes: Array) -> Array:
+    """New numbers for groups: 0 for the largest, with ties in their old order."""
+    return np.argsort(np.argsort(-sizes, kind="stable"))
+
+
 @kernel
 def _add_rows(points: Array, groups: Array, weights: Array, sums: Array, totals: Array) -> None:
     for row, group in enumerate(groups):

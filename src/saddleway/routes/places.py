@@ -67,11 +67,16 @@ class Journeys:
         return states
 
 
+def rough_levels(progress: Array, n: int) -> Array:
+    """Which of `n` equal intervals of progress each frame is in, counting only those that hold any."""
+    return np.unique(np.clip(n * progress, 0, n - 1).astype(int), return_inverse=True)[1]
+
+
 def find_traps(journeys: Journeys) -> States:
     """Long-lived places from which crossings do not start, and through which they do not advance."""
     places, heights = _long_lived(journeys)
     rows, event = journeys.training.inner_rows()
-    level = np.unique(np.clip(6 * journeys.progress[rows], 0, 5).astype(int), return_inverse=True)[1]
+    level = rough_levels(journeys.progress[rows], 6)
     stay = np.bincount(6 * event + level)[6 * event + level]
     passing = States.of(journeys.points[rows], level, level.max() + 1, 3, 1 / stay) if len(rows) else places[:0]
     heights = np.r_[heights, np.bincount(level, journeys.progress[rows] / stay) / np.bincount(level, 1 / stay)]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from saddleway.metrics import bootstrap
+from saddleway.metrics import bootstrap, size_ranks
 from saddleway.runs import Runs
 from saddleway.store import Array
 
@@ -23,7 +23,7 @@ def populations(labels: Array, n: int, runs: Runs, seed: int) -> Array:
 def exchanging_groups(transitions: Array, shares: Array) -> Array:
     """A label for each state, shared by all that it can reach; the most populated group is 0."""
     labels = connected_components(transitions > 0, directed=False)[1]
-    return np.argsort(np.argsort(-np.bincount(labels, shares), kind="stable"))[labels]
+    return size_ranks(np.bincount(labels, shares))[labels]
 
 
 def first_passage_steps(transitions: Array, groups: Array) -> Array:

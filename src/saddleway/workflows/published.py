@@ -7,7 +7,7 @@ import numpy as np
 
 from saddleway.errors import require
 from saddleway.mapper import Mapper, MapperGraph, conditional_density, resample
-from saddleway.metrics import distinct, hamming_to, is_packed, nearest
+from saddleway.metrics import distinct, hamming_to, is_packed, nearest, size_ranks
 from saddleway.results import Frames, Network
 from saddleway.routes import DIRECTIONS, END, START
 from saddleway.routes.places import Journeys, visit_statistics
@@ -179,5 +179,5 @@ def _event_routes(journeys: Journeys, events: Array, labels: Array, chains: Arra
     time = np.zeros((len(events), chains.max() + 1))
     np.add.at(time, (event[inside], chains[labels[rows][inside] - 2]), 1)
     best, assigned = time.argmax(axis=1), time.any(axis=1)
-    rank = np.argsort(np.argsort(-np.bincount(best[assigned], minlength=time.shape[1]), kind="stable"))
+    rank = size_ranks(np.bincount(best[assigned], minlength=time.shape[1]))
     return np.where(assigned, rank[best], -1), rank[chains]

@@ -7,13 +7,22 @@ from itertools import pairwise, product
 import numpy as np
 
 from saddleway.mapper import MapperGraph, equal_width_edges, link_clusters
+from saddleway.metrics import size_ranks
 from saddleway.parallel import thread_map
 from saddleway.results import Frames, Kinetics, Network
 from saddleway.routes import END, Itineraries, Passages, confidence
 from saddleway.routes.hidden import States
 from saddleway.routes.itineraries import MOST_EVENTS, Chart
 from saddleway.routes.nucleation import Starts
-from saddleway.routes.places import FEWEST_VISITS, WINDOW, Journeys, find_intermediates, find_traps, visit_statistics
+from saddleway.routes.places import (
+    FEWEST_VISITS,
+    WINDOW,
+    Journeys,
+    find_intermediates,
+    find_traps,
+    rough_levels,
+    visit_statistics,
+)
 from saddleway.runs import spaced
 from saddleway.store import Array
 from saddleway.table import Table
@@ -44,7 +53,7 @@ def search_routes(frames: Frames, ends: Ends, journeys: Journeys, n_levels: int,
     fixed = journeys.end_states(traps) + traps
     rows, event = crossings.inner_rows()
     if len(traps) and len(rows):  # a detour into a trap is no part of a route
-        everywhere = find_intermediates(journeys, fixed, rows, _rough_levels(journeys.progress[rows]))
+        everywhere = find_intermediates(journeys, fixed, rows, rough_levels(journeys.progress[rows], 8))
         _, extents, labels = journeys.label_crossings(everywhere, crossings)
         free = ~everywhere.is_trap[np.delete(labels, np.r_[extents.bounds[:-1], extents.bounds[1:] - 1])]
         rows, event = rows[free], event[free]
@@ -57,7 +66,7 @@ def search_routes(frames: Frames, ends: Ends, journeys: Journeys, n_levels: int,
         starts = Starts.of(frames.points, ends.native, frames.pairs[ends.native], crossings, journeys.basin(END))
     find = partial(_routes, itineraries.chart(), starts)
     routes = find(itineraries.seen)
-    routes = np.argsort(np.argsort(-np.bincount(routes), kind="stable"))[routes]
+    routes = size_ranks(np.bincount(routes))[routes]
     draws = confidence.redraw(find, itineraries.seen, journeys.runs.locate(crossings.start)[0], seed)
     support, doubt = np.transpose([confidence.support(routes == route, draws) for route in range(routes.max() + 1)])
 
@@ -92,10 +101,6 @@ def search_routes(frames: Frames, ends: Ends, journeys: Journeys, n_levels: int,
         f"{unseen:.0%} of the events cross within one frame, so their routes are guesses. Save frames more often."
     ]
     return Routing(routes, details, network, (kinetics,), doubt, stability, tuple(warnings[: unseen > 0.1]))
-
-
-def _rough_levels(progress: Array) -> Array:
-    return np.unique(np.clip(8 * progress, 0, 7).astype(int), return_inverse=True)[1]
 
 
 def _routes(chart: Chart, starts: Starts | None, events: Array) -> Array:
