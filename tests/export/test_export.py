@@ -6,6 +6,7 @@ import pytest
 from molecules import residues, universe, wobble, wrap, write
 
 import saddleway as sw
+from saddleway import io
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -28,6 +29,19 @@ def test_exported_frames_equal_the_sources_with_all_atoms(suffix, tmp_path):
         sw.export.trajectory(result, rows, runs[0], force=True)
     sw.export.representatives(result, tmp_path / "typical")
     assert mdtraj.compute_distances(mdtraj.load(tmp_path / "typical/substate_0.pdb"), [[1, 6]], periodic=False) < 0.6
+
+
+@pytest.mark.parametrize("suffix", ["xtc", "nc"])
+@pytest.mark.parametrize("n_residues", [1, 12])  # XTC stores up to nine atoms without compression
+def test_frames_copied_in_several_pieces_keep_their_skewed_cells_and_get_new_times(suffix, n_residues, tmp_path):
+    u, cell = universe(residues(n_residues)), [50, 60, 70, 60, 75, 80]
+    top, run = write(tmp_path / "top.gro", u), write(tmp_path / "run.xtc", u, wobble(u), cell)
+    source, rows = io.open_runs(run, "all", topology=top).sources[0], np.array([3, 4, 5, 90, 17, 199])
+    io.copy_frames(path := tmp_path / f"out.{suffix}", u, [source.take(rows[:4]), source.take(rows[4:])], 1.5 * rows)
+    exported = mdtraj.load(path, top=top)
+    np.testing.assert_allclose(exported.xyz, mdtraj.load(run, top=top).xyz[rows], atol=1e-6)
+    np.testing.assert_allclose(np.hstack([10 * exported.unitcell_lengths, exported.unitcell_angles]), [cell] * 6, 1e-5)
+    np.testing.assert_allclose(exported.time, 1.5 * rows)
 
 
 def test_every_kind_of_frame_set_through_the_command(demo, command, tmp_path):

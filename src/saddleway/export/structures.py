@@ -1,6 +1,5 @@
 """Frames, representatives and modes, for viewers."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from saddleway.atomic import PathLike, new_file, new_folder
 from saddleway.errors import require
 from saddleway.features import superpose
 from saddleway.modes import Modes
-from saddleway.parallel import progress
 from saddleway.results import Landscape, Pathways
 from saddleway.store import Array
 from saddleway.table import Table
@@ -45,18 +43,12 @@ def trajectory(
     require(
         not sources & {target.resolve() for target in targets}, f"Writing {path} would replace one of the input files."
     )
-    atoms = np.arange(len(dataset.universe.atoms))
-
-    def blocks(own: Array) -> Iterator[tuple[Array, Array, Array]]:
-        pieces = dataset.pieces(max(2**20 // len(atoms), 1), np.arange(len(own)))
-        for piece in progress(pieces, len(pieces), "Exporting"):
-            xyz, boxes = map(np.concatenate, zip(*(part.read(atoms) for part in piece.parts), strict=True))
-            yield xyz, boxes, result.reading.times(own[piece.start : piece.start + len(xyz)])
-
+    size = max(2**20 // len(dataset.universe.atoms), 1)
     with ExitStack() as stack:
         drafts = {stack.enter_context(new_file(target, force=force)): own for target, own in targets.items()}
         for draft, own in drafts.items():
-            io.write_atoms(draft, dataset.universe, blocks(own))
+            sources = [part for piece in dataset.pieces(size, np.arange(len(own))) for part in piece.parts]
+            io.copy_frames(draft, dataset.universe, sources, result.reading.times(own))
 
 
 def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: Any = None, force: bool = False) -> None:

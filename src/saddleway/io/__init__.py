@@ -8,7 +8,7 @@ from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
 from saddleway.io.per_frame import read_per_frame
 from saddleway.io.reading import Reading
 from saddleway.io.survey import survey
-from saddleway.io.writers import write_atoms, write_pdb, write_xtc
+from saddleway.io.writers import copy_frames, write_atoms, write_pdb, write_xtc
 
 __all__ = [
     "Dataset",
@@ -16,6 +16,7 @@ __all__ = [
     "Parts",
     "ReadOptions",
     "Reading",
+    "copy_frames",
     "open_runs",
     "read_energies",
     "read_per_frame",

@@ -61,6 +61,14 @@ def box_vectors(cells: Array) -> Array:
     return boxes
 
 
+def box_cells(boxes: Array) -> Array:
+    """The inverse of `box_vectors`; the lengths are zero where there is no box."""
+    lengths = np.linalg.norm(boxes, axis=2).astype(float)
+    units = boxes / np.maximum(lengths, 1e-30)[:, :, None]
+    cosines = np.sum(units[:, [1, 0, 0]] * units[:, [2, 2, 1]], axis=2)
+    return np.hstack([lengths * lengths.all(axis=1, keepdims=True), np.degrees(np.arccos(cosines.clip(-1, 1)))])
+
+
 @dataclass(frozen=True)
 class DcdFile(Source):
     """A CHARMM, NAMD or OpenMM DCD file."""

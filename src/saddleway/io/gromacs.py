@@ -1,6 +1,7 @@
 """XTC and TRR files, through MDAnalysis's low-level decoders, which leave no offsets file beside the input."""
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -93,6 +94,22 @@ def _walk_xtc(words: Array, n_atoms: int) -> tuple[Array, int]:
         starts[n] = place
         n, place = n + 1, place + header + body
     return starts[:n], place
+
+
+def is_xtc(source: Source) -> bool:
+    return isinstance(source, XdrFile) and source.compressed
+
+
+def xtc_bytes(source: Source, times: Array) -> Iterator[bytearray]:
+    """Each frame of an XTC source as it is stored, but for its time. Copying loses nothing, and needs no decoding."""
+    assert isinstance(source, XdrFile)
+    n_atoms = source.shape[0]
+    with Path(source.name).open("rb") as file:
+        for offset, time in zip(source.offsets.tolist(), times.tolist(), strict=True):
+            file.seek(offset)
+            frame = bytearray(file.read(92 if n_atoms > 9 else 56))
+            frame[12:16] = struct.pack(">f", time)
+            yield frame + file.read((int.from_bytes(frame[88:], "big") + 3) // 4 * 4 if n_atoms > 9 else 12 * n_atoms)
 
 
 def open_trr(path: Path) -> XdrFile:
