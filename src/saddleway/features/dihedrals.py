@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from saddleway.metrics.vectors import Vector, cross, dot
 from saddleway.parallel import kernel
 from saddleway.store import Array, read_only
 
@@ -43,18 +44,8 @@ def torsion_features(xyz: Array, quadruples: Array) -> Array:
 
 
 @kernel
-def _bond(xyz: Array, start: int, end: int) -> tuple[float, float, float]:
+def _bond(xyz: Array, start: int, end: int) -> Vector:
     return xyz[end, 0] - xyz[start, 0], xyz[end, 1] - xyz[start, 1], xyz[end, 2] - xyz[start, 2]
-
-
-@kernel
-def _cross(a: Array, b: Array) -> tuple[float, float, float]:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@kernel
-def _dot(a: Array, b: Array) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
@@ -64,8 +55,8 @@ def _cosines_and_sines(xyz: Array, quadruples: Array) -> Array:
         for k in range(len(quadruples)):
             a, b, c, d = quadruples[k, 0], quadruples[k, 1], quadruples[k, 2], quadruples[k, 3]
             first, axis, last = _bond(xyz[frame], a, b), _bond(xyz[frame], b, c), _bond(xyz[frame], c, d)
-            normal = _cross(axis, last)
-            x, y = _dot(_cross(first, axis), normal), np.sqrt(_dot(axis, axis)) * _dot(first, normal)
+            normal = cross(axis, last)
+            x, y = dot(cross(first, axis), normal), np.sqrt(dot(axis, axis)) * dot(first, normal)
             length = np.sqrt(x * x + y * y) + 1e-30
             features[frame, 2 * k], features[frame, 2 * k + 1] = x / length, y / length
     return features

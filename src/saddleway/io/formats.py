@@ -74,22 +74,23 @@ class DcdFile(Source):
     """A CHARMM, NAMD or OpenMM DCD file."""
 
     def read(self, atoms: Array) -> tuple[Array, Array]:
-        xyz, _ = self.blank(atoms)
-        cells = np.zeros((len(self), 6))
+        columns, cells = np.empty((3, len(self), len(atoms)), np.float32), np.zeros((len(self), 6))
+        frames, picked = self.frames.tolist(), as_slice(atoms)
         with self.decoding() as rows, DCDFile(self.name) as file:
-            periodic = file.header["is_periodic"]
             for row in rows:
-                if file.tell() != self.frames[row]:
-                    file.seek(self.frames[row])
-                frame = file.read()
-                xyz[row], cells[row] = frame.xyz[atoms], frame.unitcell if periodic else 0
+                if file.tell() != frames[row]:
+                    file.seek(frames[row])
+                xyz, cells[row] = file.read()
+                columns[:, row] = xyz.T[:, picked]  # the file has all x, then all y, then all z
+            cells = cells if file.header["is_periodic"] else np.zeros_like(cells)
         # Programs store the cell as lengths with angles, lengths with cosines, or a symmetric matrix.
         matrices = cells[:, [[0, 1, 3], [1, 2, 4], [3, 4, 5]]]
         cells = cells[:, [0, 2, 5, 4, 3, 1]]
         cosines: Array = abs(cells[:, 3:]).max(axis=1) <= 1
         symmetric = ~cosines & (abs(cells[:, 3:] - 100).max(axis=1) > 80)
         cells[cosines, 3:] = np.degrees(np.arccos(cells[cosines, 3:]))
-        return xyz, np.where(symmetric[:, None, None], matrices, box_vectors(cells)).astype(np.float32)
+        boxes = np.where(symmetric[:, None, None], matrices, box_vectors(cells))
+        return np.stack(list(columns), axis=2), boxes.astype(np.float32)
 
 
 def _open_dcd(path: Path) -> Source:
@@ -119,7 +120,8 @@ class _Records(netcdf_file):
     def copy_of(self, name: str, rows: Any, atoms: Any = slice(None)) -> Array:
         variable = self.variables[name]
         values = variable[rows] if len(variable.shape) < 3 else variable[rows][:, atoms]
-        return np.multiply(values, getattr(variable, "scale_factor", 1), dtype=float if name == "time" else np.float32)
+        values = np.array(values, float if name == "time" else np.float32, order="C")
+        return values * variable.scale_factor if hasattr(variable, "scale_factor") else values
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class NetcdfFile(Source):
     def read(self, atoms: Array) -> tuple[Array, Array]:
         rows = as_slice(self.frames)
         with _Records(self.name, int(self.frames.max()) + 1) as file:
-            xyz = np.ascontiguousarray(file.copy_of("coordinates", rows, atoms))
+            xyz = file.copy_of("coordinates", rows, as_slice(atoms))
             if "cell_lengths" not in file.variables:
                 return xyz, self.blank(atoms[:0])[1]
             return xyz, box_vectors(np.hstack([file.copy_of("cell_lengths", rows), file.copy_of("cell_angles", rows)]))

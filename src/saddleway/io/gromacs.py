@@ -15,8 +15,12 @@ from saddleway.parallel import kernel
 from saddleway.store import Array
 
 XTC_MAGIC, TRR_MAGIC = 1995, 1993
-WINDOW = 2**22
-"""Words of an XTC file that are mapped at a time."""
+WINDOW = 2**16
+"""Words of an XTC file that are read at a time while it is indexed."""
+MANY_ATOMS = 4000
+"""With more, it is quicker to seek from one header to the next."""
+LOOK_AHEAD = 2**24
+"""Bytes after the last sound frame that are searched for another."""
 
 
 @dataclass(frozen=True)
@@ -56,20 +60,22 @@ def open_xtc(path: Path) -> XdrFile:
 
     The decoder's own index trusts each frame's stated size, so it cannot tell damage from the end of the file.
     """
-    size = path.stat().st_size
-    head = np.fromfile(path, ">i4", 2)
-    require(len(head) == 2 and head[0] == XTC_MAGIC and head[1] > 0, f"{path} does not start like an XTC file.")
-    n_atoms, place = int(head[1]), 0
-    offsets, times = [np.zeros(0, int)], [np.zeros(0)]
-    while size // 4 - place >= 14:
-        words = np.asarray(np.memmap(path, np.uint32, "r", 4 * place, min(WINDOW + 4 * n_atoms, size // 4 - place)))
-        starts, end = _walk_xtc(words, n_atoms)
-        if not end:
-            break
-        offsets.append(4 * (place + starts))
-        times.append(words[starts + 3].view(">f4").astype(float))
-        place += end
-    return _indexed(path, n_atoms, np.concatenate(offsets), np.concatenate(times), 4 * place, XTC_MAGIC)
+    with path.open("rb", buffering=0) as file:
+        head, size = file.read(8), path.stat().st_size // 4
+        magic, n_atoms = struct.unpack(">2i", head.ljust(8, b"\0"))
+        require(magic == XTC_MAGIC and n_atoms > 0, f"{path} does not start like an XTC file.")
+        words, place = np.empty(WINDOW if n_atoms < MANY_ATOMS else 23, np.uint32), 0
+        offsets, times = [np.zeros(0, int)], [np.zeros(0, np.uint32)]
+        while place < size:
+            file.seek(4 * place)
+            starts, end = _walk_xtc(words[: file.readinto(words.data) // 4], n_atoms, size - place)
+            if not end:
+                break
+            offsets.append(starts + place)
+            times.append(words[3:][starts])
+            place += end
+    stored = np.concatenate(times).view(">f4").astype(float)
+    return _indexed(path, n_atoms, 4 * np.concatenate(offsets), stored, 4 * place, XTC_MAGIC)
 
 
 @kernel
@@ -79,8 +85,8 @@ def _big_endian(word: int) -> int:
 
 
 @kernel
-def _walk_xtc(words: Array, n_atoms: int) -> tuple[Array, int]:
-    """The first word of each complete, sound frame, and the word after the last of them."""
+def _walk_xtc(words: Array, n_atoms: int, left: int) -> tuple[Array, int]:
+    """The first word of each sound frame that ends within the `left` words of the file, and the word after them."""
     starts, n, place = np.empty(len(words) // 14 + 1, np.int64), 0, 0
     header = 23 if n_atoms > 9 else 14
     while place + header <= len(words):
@@ -89,7 +95,7 @@ def _walk_xtc(words: Array, n_atoms: int) -> tuple[Array, int]:
         if not _big_endian(words[place + 1]) == _big_endian(words[place + 13]) == n_atoms:
             break
         body = (_big_endian(words[place + 22]) + 3) // 4 if n_atoms > 9 else 3 * n_atoms
-        if body > 3.6 * n_atoms or place + header + body > len(words):
+        if body > 3.6 * n_atoms or place + header + body > left:
             break
         starts[n] = place
         n, place = n + 1, place + header + body
@@ -147,7 +153,7 @@ def _indexed(path: Path, n_atoms: int, offsets: Array, times: Array, end: int, m
         file.seek(int(offsets[-1]))
         opening = file.read(8)
         file.seek(max(end - 8, int(offsets[-1]) + 8))
-        last, rest = file.read(min(8, end - int(offsets[-1]) - 8)), file.read(4 * WINDOW)
+        last, rest = file.read(min(8, end - int(offsets[-1]) - 8)), file.read(LOOK_AHEAD)
     if opening in rest[1:] or size - end > len(rest) or (rest[:4] == opening[:4] and rest[:8] != opening[: len(rest)]):
         return replace(source, damage=n)
     # A crash can leave the file padded with zeros, which then also fill the end of the last frame.
