@@ -9,7 +9,9 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 
 import datasets
-from MDAnalysis.lib.formats.libmdaxdr import XTCFile
+from MDAnalysis.lib.formats.libdcd import DCDFile
+from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
+from scipy.io import netcdf_file
 from timing import OUTPUT, best_of, header, once, row, saddleway
 
 import saddleway as sw
@@ -20,14 +22,18 @@ HAIRPIN = ("--native-pairs", datasets.PAIRS, "--cutoff", 4)
 
 
 def count_frames(path):
-    with XTCFile(str(path)) as file:
+    """Decode a file with the barest reader that there is for its format."""
+    if path.suffix == ".nc":
+        with netcdf_file(path, mmap=False) as file:
+            return len(file.variables["coordinates"][:].astype("f4"))
+    with {".xtc": XTCFile, ".trr": TRRFile, ".dcd": DCDFile}[path.suffix](str(path)) as file:
         return sum(1 for _ in file)
 
 
 def analyse(label, name, data, *flags, repeats=1):
     topology, runs = data
     with ProcessPoolExecutor() as pool:
-        decoding, counts = once(lambda: list(pool.map(count_frames, runs)))
+        decoding, counts = once(lambda: list(pool.map(count_frames, runs, chunksize=len(runs) // 100 + 1)))
     seconds, _, memory = saddleway(name, "-s", topology, "-f", *runs, *flags, repeats=repeats, memory=True)
     row(f"`{name}`, {label}", f"{sum(counts):,}", decoding, seconds, memory)
 
@@ -41,11 +47,16 @@ def usual():
     analyse("hairpin", "pathways", datasets.hairpin(20_000), *HAIRPIN, repeats=2)
     analyse("hairpin", "pathways", datasets.hairpin(1_000_000), *HAIRPIN)
     analyse("hairpin, paper's recipe", "pathways", datasets.hairpin(1_000_000), *HAIRPIN, "--recipe", "paper")
+    analyse("hairpin in 3,000 files", "pathways", datasets.hairpin_as(".xtc", 300_000, 100), *HAIRPIN)
+    for suffix in (".dcd", ".trr", ".nc"):
+        analyse(f"hairpin as {suffix}", "pathways", datasets.hairpin_as(suffix, 300_000), *HAIRPIN)
     for n in (10_000, 100_000):
         analyse("76 residues, all maps distinct", "pathways", datasets.protein(n, 1))
         analyse("the same, density graph", "pathways", datasets.protein(n, 1), "--unordered")
     for name in ("pathways", "landscape"):
         analyse("304 residues", name, datasets.protein(10_000))
+        analyse("304 residues, split across the box", name, datasets.wrapped_protein(10_000, 4))
+        analyse("76 residues, split across the box", name, datasets.wrapped_protein(100_000, 1))
         analyse("76 residues in 10,000 waters", name, datasets.protein(5000, 1, 10_000))
     analyse("ubiquitin", "landscape", datasets.ubiquitin(50_000))
     analyse("ubiquitin", "landscape", datasets.ubiquitin(200_000))

@@ -109,3 +109,57 @@ def protein(n_frames, n_chains=4, n_waters=0):
         return np.hstack([xyz, (oxygens + np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]])).reshape(2500, -1, 3)])
 
     return _grow(f"protein-{n_chains}-{n_waters}", n_frames // 2500, run, lambda: _protein(n_chains, n_waters), 1.0)
+
+
+def _rewritten(name, data, suffix, length=None, change=lambda xyz, _: (xyz, np.zeros((3, 3)))):
+    """The same frames, after `change`, in another format and in files of `length` frames."""
+    (topology, runs), folder = data, FOLDER / name
+    if not folder.exists():
+        (draft := FOLDER / "draft").mkdir(exist_ok=True)
+        for k, run in enumerate(runs):
+            dataset = io.open_runs(run, "all", topology=topology)
+            xyz, box = change(dataset.sources[0].read(np.arange(len(dataset.universe.atoms)))[0], k)
+            for part, own in enumerate(np.split(xyz, len(xyz) // (length or len(xyz)))):
+                block = own, np.broadcast_to(box, (len(own), 3, 3)), np.arange(len(own))
+                io.write_atoms(draft / f"run{k:04}-{part:04}{suffix}", dataset.universe, [block])
+        draft.rename(folder)
+    return topology, sorted(folder.glob(f"run*{suffix}"))
+
+
+def hairpin_as(suffix, n_frames, length=None):
+    """`hairpin` in another format, or cut into short files."""
+    return _rewritten(f"hairpin-{n_frames}-{length}{suffix}", hairpin(n_frames), suffix, length)
+
+
+def wrapped_protein(n_frames, n_chains):
+    """`protein` as GROMACS leaves it: drifting, with each atom put back into a periodic box."""
+
+    def wrap(xyz, k):
+        side = 70 + 45 * n_chains
+        drift = np.random.default_rng(k).normal(0, 0.5, (len(xyz), 1, 3)).cumsum(axis=0)
+        return (xyz + drift) % side, side * np.eye(3)
+
+    return _rewritten(f"wrapped-{n_frames}-{n_chains}", protein(n_frames, n_chains), ".xtc", change=wrap)
+
+
+def energy_tables(n_frames):
+    """A GROMACS table of four energy terms for each run of `ubiquitin`."""
+    legends = [f'@ s{k} legend "{name}"' for k, name in enumerate(("Potential", "Kinetic En.", "Temperature", "Pressure"))]
+    header = "\n".join(['@ xaxis label "Time (ps)"', '@ yaxis label "(kJ/mol)"', *legends])
+    paths = [run.with_suffix(".xvg") for run in ubiquitin(n_frames)[1]]
+    for k, path in enumerate(paths):
+        if not path.exists():
+            terms = np.random.default_rng(k).normal(-9000, 100, (50_000, 4))
+            np.savetxt(path, np.column_stack([np.arange(50_000), terms]), "%12.6f", header=header, comments="")
+    return paths
+
+
+def wells(n_frames):
+    """Runs of 10,000 frames of ten features: diffusion between two wells, around either side of a hill, and noise."""
+    rng = np.random.default_rng(0)
+    runs = rng.standard_normal((10_000, n_frames // 10_000, 10), np.float32)
+    place = np.tile([1.0, 0.0], (runs.shape[1], 1))
+    for frame in runs:
+        force = -40 * (np.square(place).sum(axis=1, keepdims=True) - 1) * place - [0, 6] * place
+        frame[:, :2] = place = place + 0.008 * force + np.sqrt(0.016) * frame[:, :2]
+    return list(runs.transpose(1, 0, 2).copy())

@@ -34,7 +34,7 @@ def read_energies(given: Any, reading: Reading, column: str | None = None) -> Ar
 
 def _match(table: TextTable, wanted: str | None, reading: Reading, rows: Array) -> Array:
     names, file = [name.lower() for name in table.names], reading.files[reading.file[rows[0]]]
-    filled = [k for k in range(len(names)) if any(k < len(row) and row[k] for row in table.rows)]
+    filled = table.filled_columns()
     clock = next((k for k in filled if re.search(r"time|^t\b|^t_", names[k])), None)
     frame = next((k for k in filled if "frame" in names[k]), None)
     if not any(names) and len(filled) > 1:

@@ -2,7 +2,9 @@
 
 import csv
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,32 +21,57 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 @dataclass(frozen=True)
 class TextTable:
-    """Named columns of text. Names are empty where the file has no header."""
+    """Named columns of text."""
 
     path: Path
-    names: list[str]
-    rows: list[list[str]]
+    header: list[str]
+    lines: list[str]
     line_numbers: list[int]
     delimiter: str | None
 
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        return [_cells(line, self.delimiter) for line in self.lines]
+
+    @cached_property
+    def _plain(self) -> Array | None:
+        """The whole table, if it has only plain numbers, as the long ones that programs write do."""
+        with suppress(ValueError):
+            values = np.loadtxt(self.lines, delimiter=self.delimiter, comments=None, ndmin=2)
+            return None if np.isinf(values).any() else values
+        return None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """One for each column; empty where the file has no header."""
+        width = max(map(len, self.rows)) if self._plain is None else self._plain.shape[1]
+        return [*self.header, *[""] * width][:width]
+
+    def filled_columns(self) -> list[int]:
+        """The columns that hold anything."""
+        columns = range(len(self.names))
+        return [k for k in columns if self._plain is not None or any(any(row[k : k + 1]) for row in self.rows)]
+
     def numbers(self, column: int) -> Array:
         """One column as floats, with NaN for missing values."""
+        if self._plain is not None:
+            return self._plain[:, column]
         cells = [row[column] if column < len(row) else "" for row in self.rows]
         for cell, line in zip(cells, self.line_numbers, strict=True):
-            require(
-                cell.lower() in _MISSING or _NUMBER.fullmatch(cell),
-                f"Line {line} of {self.path} has {cell!r} where a number should be.",
-            )
+            if not (_NUMBER.fullmatch(cell) or cell.lower() in _MISSING):
+                raise SaddlewayError(f"Line {line} of {self.path} has {cell!r} where a number should be.")
         grouping = ".' " if self._has_decimal_comma(cells) else ",' "
-        plain = str.maketrans({",": "."} | dict.fromkeys(grouping, ""))
+        text = "\n".join("nan" if cell.lower() in _MISSING else cell for cell in cells)
         try:
-            return np.array([np.nan if cell.lower() in _MISSING else float(cell.translate(plain)) for cell in cells])
+            return np.array(text.translate(str.maketrans({",": "."} | dict.fromkeys(grouping))).split(), float)
         except ValueError as error:
             raise SaddlewayError(f"{self.path} mixes ways of writing numbers ({error}). Use plain ones.") from None
 
     def _has_decimal_comma(self, cells: list[str]) -> bool:
         """A mark is decimal if it follows the other mark, or is not followed by exactly three digits."""
-        for sample in (cells, [cell for row in self.rows for cell in row if _NUMBER.fullmatch(cell)]):
+        if not any("," in "".join(row) for row in self.rows):
+            return False
+        for sample in (cells, filter(_NUMBER.fullmatch, (cell for row in self.rows for cell in row))):
             text = "\n".join(sample)
             comma, point = (
                 bool(re.search(rf"{other}\d+{mark}|{mark}(?!\d{{3}}(\D|$))|^[-+]?(0|\d{{4,}}){mark}", text, re.M))
@@ -65,37 +92,36 @@ def read_table(path: Path) -> TextTable:
     """Find the block of numbers in a text file, and the header above it. Titles, comments and blanks are skipped."""
     check_file(path)
     require(path.suffix.lower() not in (".edr", ".xls", ".xlsx"), f"Save {path} as CSV or XVG: it is not a text table.")
-    lines = (
-        str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
-        .replace("\u2212", "-")
-        .replace("\xa0", " ")
-        .replace("\u202f", " ")
-    )
-    numbered = [(number, line) for number, line in enumerate(lines.splitlines(), 1) if line.strip(' \t,;"')]
-    body = [line for _, line in numbered if line.lstrip()[0] not in "#@&"]
-    middle = body[len(body) // 2 :][:20]
-    delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line.strip() for line in middle) > len(middle)), None)
+    text = str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+    lines = text.replace("\u2212", "-").replace("\xa0", " ").replace("\u202f", " ").splitlines()
+    filled = [k for k, line in enumerate(lines) if line.strip(' \t,;"')]
+    body = [k for k in filled if not lines[k].lstrip().startswith(("#", "@", "&"))]
+    middle = [lines[k].strip() for k in body[len(body) // 2 :][:20]]
+    delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in middle) > len(middle)), None)
 
     def cells(line: str) -> list[str]:
-        split = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
-        return [cell.strip() for cell in split]
+        return _cells(re.sub(r"^\s*#(! FIELDS)?", "", line), delimiter)
 
-    def is_data(row: list[str]) -> bool:
-        filled = [cell for cell in row if cell.lower() not in _MISSING]
-        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) >= max(len(filled), 1)
+    def is_data(k: int) -> bool:
+        known = [cell for cell in cells(lines[k]) if cell.lower() not in _MISSING]
+        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in known) >= max(len(known), 1)
 
-    parsed = [(number, cells(line)) for number, line in numbered if line.lstrip()[0] not in "#@&"]
-    data = [place for place, (_, row) in enumerate(parsed) if is_data(row)]
-    require(data, f"{path} holds no table of numbers.")
-    first, width = parsed[data[0]][0], max(len(parsed[place][1]) for place in data)
-    above = [cells(re.sub(r"^\s*#(! FIELDS)?", "", line)) for number, line in numbered if number < first]
+    require(any(map(is_data, body)), f"{path} holds no table of numbers.")
+    first, last = next(filter(is_data, body)), next(filter(is_data, reversed(body)))
+    above = [lines[k] for k in filled[: filled.index(first)]]
     # The header is the last full rows above the numbers: names, and perhaps units below them.
-    full = [row for row in above if len(row) >= len(parsed[data[0]][1]) and sum(map(bool, row)) >= min(width, 2)]
-    header = full[-2:] if len(full) > 1 and all(map(_UNIT.fullmatch, full[-1])) else full[-1:]
-    block = [(number, row) for number, row in parsed[data[0] : data[-1] + 1] if row not in header]
-    names = _xvg_names(lines) or [" ".join(words) for words in zip(*header, strict=False)]
-    names = [*names, *[""] * width][:width]
-    return TextTable(path, names, [row for _, row in block], [number for number, _ in block], delimiter)
+    width = len(cells(lines[first]))
+    full = [line for line in above if len(row := cells(line)) >= width and sum(map(bool, row)) >= min(width, 2)]
+    header = full[-2:] if len(full) > 1 and all(map(_UNIT.fullmatch, cells(full[-1]))) else full[-1:]
+    repeats = {line.strip() for line in header}
+    block = [k for k in body if first <= k <= last and lines[k].strip() not in repeats]
+    names = _xvg_names("\n".join(above)) or [" ".join(words) for words in zip(*map(cells, header), strict=False)]
+    return TextTable(path, names, [lines[k] for k in block], [k + 1 for k in block], delimiter)
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
+    return [cell.strip() for cell in cells]
 
 
 def _xvg_names(text: str) -> list[str]:

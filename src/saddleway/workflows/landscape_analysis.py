@@ -87,7 +87,7 @@ def landscape(
         require(not isinstance(runs, Pathways), "This needs the result of landscape, not of pathways.")
         if isinstance(runs, Landscape):
             energies = runs.energy if energy is None else _energies(runs.reading, energy, energy_column)
-            return _with_energy(at_level(runs, runs.level if level is None else level), energies)
+            return _with_energy(runs if level is None or level == runs.level else at_level(runs, level), energies)
         dataset = io.open_runs(runs, "backbone" if features == "dihedrals" else "anchors", **reading_options)
         n, width = dataset.reading.n_frames, dataset.shape[0]
         require(
