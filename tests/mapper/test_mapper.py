@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from sklearn.cluster import DBSCAN
@@ -58,6 +59,22 @@ def test_the_spanning_tree_equals_scipys(seed, n, binary):
     edges, lengths = spanning_tree(points)
     np.testing.assert_allclose(np.sort(lengths), np.sort(minimum_spanning_tree(distances).data), rtol=1e-5)
     np.testing.assert_allclose(distances[tuple(edges.T)], lengths, rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["cloud", "clumps", "grid with repeats", "line"])
+def test_the_tree_through_nested_boxes_equals_that_over_all_pairs(kind):
+    rng = np.random.default_rng(len(kind))
+    points = {
+        "cloud": rng.standard_t(2, (9001, 3)),
+        "clumps": 100 * rng.normal(size=(40, 2))[rng.integers(40, size=4097)] + rng.normal(size=(4097, 2)),
+        "grid with repeats": rng.integers(70, size=(4096, 2)),
+        "line": rng.exponential(size=(2500, 1)),
+    }[kind].astype("f4")
+    edges, lengths = spanning_tree(points)
+    wide = spanning_tree(np.pad(points, ((0, 0), (0, 9))))[1]  # in so many dimensions no boxes are made
+    np.testing.assert_allclose(np.sort(lengths), np.sort(wide), rtol=1e-5)
+    np.testing.assert_allclose(np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1), lengths, rtol=1e-5)
+    assert connected_components(coo_array((np.ones(len(edges)), edges.T), (len(points),) * 2))[0] == 1
 
 
 def test_levels_have_equal_size_and_overlap_and_never_split_a_heavy_point():

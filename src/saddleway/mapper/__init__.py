@@ -3,7 +3,8 @@
 from saddleway.mapper.cover import equal_size_levels, equal_width_edges, equal_width_levels
 from saddleway.mapper.density import conditional_density, resample
 from saddleway.mapper.graph import Mapper, MapperGraph, link_clusters
-from saddleway.mapper.linkage import SingleLinkage, spanning_tree
+from saddleway.mapper.linkage import SingleLinkage
+from saddleway.mapper.trees import spanning_tree
 
 __all__ = [
     "Mapper",

@@ -14,6 +14,7 @@ from saddleway.mapper.cover import equal_size_levels
 from saddleway.mapper.density import checked_weights, conditional_density
 from saddleway.mapper.linkage import SingleLinkage
 from saddleway.metrics import as_points, distinct, group_means, is_packed
+from saddleway.metrics.neighbours import TREE_DIMENSIONS
 from saddleway.parallel import thread_map
 from saddleway.runs import Runs
 from saddleway.store import Array, Record
@@ -78,7 +79,7 @@ def link_clusters(levels: list[Array], labels: list[Array], values: Array, weigh
         share += [weigh(cluster).sum() / weigh(points).sum() for cluster in clusters]
     require(members, "The graph is empty: every cluster was too small to keep. Use fewer --levels, or more frames.")
     extents, points = Runs.of(map(len, members)), np.concatenate(members)
-    incidence = csr_array((np.ones(len(points)), points, extents.bounds), (len(members), len(values)))
+    incidence = csr_array((np.ones(len(points), bool), points.astype(np.int32), extents.bounds.astype(np.int32)))
     edges = np.unique(np.column_stack(triu(incidence @ incidence.T, 1).nonzero()), axis=0)
     weight = np.add.reduceat(weigh(points), extents.bounds[:-1])
     mean = np.add.reduceat(weigh(points) * values[points], extents.bounds[:-1]) / weight
@@ -133,10 +134,11 @@ class Mapper:
         levels = [level[merged[level] > 0] for level in levels]
         # Only our own clusterer knows packed maps.
         shown = points if isinstance(self.clusterer, SingleLinkage) else given.reshape(len(given), -1)
+        quadratic = shown is points and (is_packed(points) or points.shape[1] > TREE_DIMENSIONS)
         require(
-            shown is not points or max(map(len, levels)) <= MOST_POINTS_PER_LEVEL,
-            f"A level has {max(map(len, levels)):,} distinct points; single linkage takes {MOST_POINTS_PER_LEVEL:,}. "
-            "Use more levels, or a sample of the points.",
+            not quadratic or max(map(len, levels)) <= MOST_POINTS_PER_LEVEL,
+            f"A level has {max(map(len, levels)):,} distinct points; in over {TREE_DIMENSIONS} dimensions, single "
+            f"linkage takes {MOST_POINTS_PER_LEVEL:,}. Use more levels, or a sample of the points.",
         )
         found = thread_map(lambda level: self._cluster(shown[first[level]], merged[level]), levels, "Clustering")
         rows, labels = [], []

@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one value inside a kernel.
+"""A vector register of float32 values, as one value inside a kernel.
 
 Numba vectorises long simple loops by itself, but not short ones, nor sums that should stay in registers. Kernels
 that need those are written with these operations, which LLVM lowers to whatever vector instructions the processor
@@ -13,12 +13,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-from saddleway.parallel import kernel
 from saddleway.store import Array
 
-WIDTH = 16
+WIDTH = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+"""As many lanes as a register holds: with more, running sums would spill. Cached kernels are kept per processor."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
@@ -43,6 +44,9 @@ def _lowered(result: Any, emit: Callable[..., Any], arity: int) -> Callable[[Cal
         if arity == 1:
             unary = intrinsic(lambda _, a: typed(a))
             overload(function)(lambda a: lambda a: unary(a))
+        elif arity == 3:
+            ternary = intrinsic(lambda _, a, b, c: typed(a, b, c))
+            overload(function)(lambda a, b, c: lambda a, b, c: ternary(a, b, c))
         elif function.__module__ == __name__:
             binary = intrinsic(lambda _, a, b: typed(a, b))
             overload(function)(lambda a, b: lambda a, b: binary(a, b))
@@ -54,9 +58,18 @@ def _lowered(result: Any, emit: Callable[..., Any], arity: int) -> Callable[[Cal
     return decorate
 
 
-def _emit_load(context: Any, builder: Any, kinds: Any, array: Any, start: Any) -> Any:
+def _address(context: Any, builder: Any, kinds: Any, array: Any, start: Any) -> Any:
     data = context.make_array(kinds[0])(context, builder, array).data
-    return builder.load(builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer()), align=4)
+    return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
+
+
+def _emit_load(context: Any, builder: Any, kinds: Any, array: Any, start: Any) -> Any:
+    return builder.load(_address(context, builder, kinds, array, start), align=4)
+
+
+def _emit_store(context: Any, builder: Any, kinds: Any, array: Any, start: Any, lanes: Any) -> Any:
+    builder.store(lanes, _address(context, builder, kinds, array, start), align=4)
+    return context.get_dummy_value()
 
 
 def _emit_splat(context: Any, builder: Any, kinds: Any, value: Any) -> Any:
@@ -72,14 +85,27 @@ def _emit_least(context: Any, builder: Any, kinds: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+def _emit_smallest(context: Any, builder: Any, kinds: Any, a: Any) -> Any:
+    for step in (8, 4, 2, 1)[WIDTH == 8 :]:
+        swapped = builder.shuffle_vector(a, a, ir.VectorType(_INDEX, WIDTH)([k ^ step for k in range(WIDTH)]))
+        a = _emit_least(context, builder, kinds, a, swapped)
+    return builder.extract_element(a, _INDEX(0))
+
+
 def _emit_lowest(context: Any, builder: Any, kinds: Any, mask: Any) -> Any:
     return builder.cttz(mask, cgutils.true_bit)
 
 
 @_lowered(_LANES, _emit_load, 2)
 def load(a: Array, b: int) -> Any:
-    """Sixteen values of the C-contiguous float32 array `a`, from flat index `b`. Bounds are not checked."""
+    """`WIDTH` values of the C-contiguous float32 array `a`, from flat index `b`. Bounds are not checked."""
     return a.reshape(-1)[b : b + WIDTH]
+
+
+@_lowered(types.void, _emit_store, 3)
+def store(a: Array, b: int, c: Any) -> None:
+    """The inverse of `load`: put the lanes `c` there."""
+    a.reshape(-1)[b : b + WIDTH] = c
 
 
 @_lowered(_LANES, _emit_splat, 1)
@@ -124,13 +150,10 @@ def float_from_bits(a: np.int32) -> np.float32:
     return np.int32(a).view(np.float32)
 
 
-@kernel
-def smallest(lanes: Any) -> np.float32:
-    """The smallest of the sixteen values."""
-    low = np.float32(np.inf)
-    for k in range(WIDTH):
-        low = min(low, lane(lanes, k))
-    return low
+@_lowered(types.float32, _emit_smallest, 1)
+def smallest(a: Any) -> np.float32:
+    """The smallest lane."""
+    return a.min()
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:

@@ -11,6 +11,9 @@ from saddleway.metrics.lanes import count_bits
 from saddleway.parallel import kernel
 from saddleway.store import Array
 
+LARGEST = 1e17
+"""Beyond this, squared distances overflow float32."""
+
 
 def as_points(values: ArrayLike) -> Array:
     """Booleans as packed maps, and other numbers as float32 features, of shape (n, d). Packed maps stay as they are."""
@@ -21,7 +24,10 @@ def as_points(values: ArrayLike) -> Array:
         return pack(points)
     if points.dtype == np.uint64:
         return np.ascontiguousarray(points)
-    require(np.isfinite(points).all(), "The points hold NaN or infinite values. Remove those rows.")
+    require(
+        -LARGEST < float(points.min()) <= float(points.max()) < LARGEST,
+        f"The points hold NaN or infinite values, or ones beyond ±{LARGEST:g}. Remove those rows, or rescale.",
+    )
     return np.ascontiguousarray(points, np.float32)
 
 
