@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 
 import saddleway as sw
@@ -108,6 +109,16 @@ def test_moved_missing_and_changed_inputs_are_named(tmp_path):
     shutil.copy(new / "run1.xtc", new / "run2.xtc")
     with pytest.raises(SaddlewayError, match=r"run2.xtc has changed"):
         sw.export.trajectory(result, rows, tmp_path / "b.xtc", inputs=new)
+
+
+def test_long_tables_of_every_kind_of_column_read_back_exactly(tmp_path):
+    w = np.random.default_rng(0).standard_t(1, (3, 20_001)).astype("f4")
+    gaps = np.where(w[0] > 0, np.float32([np.nan]), np.float32([np.inf]))
+    table = Table({"a": w[0], "b": w[1], "n": np.arange(20_001), "gaps": gaps, "c": w[2], "far": w[0] > 9})
+    table.to_csv(tmp_path / "table.csv")
+    read = pandas.read_csv(tmp_path / "table.csv")
+    for name, column in table.columns.items():
+        np.testing.assert_array_equal(read[name].to_numpy(column.dtype), column)
 
 
 def test_text_in_tables_stays_text(tmp_path):

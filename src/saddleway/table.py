@@ -3,16 +3,18 @@
 import html
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+import orjson
 
 from saddleway.atomic import PathLike, new_file
 from saddleway.store import Array, Record, read_only
 
 SHOWN_ROWS = 20
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_FORMATS = {"f": "%.6g", "d": "%.10g"}
+_FORMATS = {"f": "%.7g", "d": "%.10g"}
 
 
 class Table(Record):
@@ -65,11 +67,8 @@ class Table(Record):
         """Write a CSV file. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
         with new_file(path, force=force) as draft, draft.open("w", newline="", encoding="utf-8") as file:
             file.write(",".join(map(_field, self.columns)) + "\n")
-            # Formatting a row at once is several times faster than the csv module, and tables have millions.
-            line = ",".join(_FORMATS.get(column.dtype.char, "%s") for column in self.columns.values()) + "\n"
             for start in range(0, len(self), 20_000):
-                block = self.take(slice(start, start + 20_000)).columns.values()
-                file.writelines(line % row for row in zip(*map(_csv_column, block), strict=True))
+                file.writelines(_csv_lines(list(self.take(slice(start, start + 20_000)).columns.values())))
 
     def __repr__(self) -> str:
         rows = [list(self.columns), *self.take(slice(SHOWN_ROWS)).cells()]
@@ -114,5 +113,16 @@ def _field(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"\t\r\n') else text
 
 
-def _csv_column(column: Array) -> list[Any]:
-    return list(map(_field, column.tolist())) if column.dtype.kind in "UO" else column.tolist()
+def _csv_lines(columns: list[Array]) -> Iterator[str]:
+    """Tables have millions of rows. The csv module takes several times as long, above all on mode coordinates."""
+    formats, cells = [], []
+    for dense, group in groupby(columns, lambda column: column.dtype == np.float32 and np.isfinite(column).all()):
+        if dense:
+            text = orjson.dumps(np.column_stack(list(group)).copy("C"), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+            formats.append("%s")
+            cells.append(text[2:-2].split("],["))
+            continue
+        for column in group:
+            formats.append(_FORMATS.get(column.dtype.char, "%s"))
+            cells.append(list(map(_field, column.tolist())) if column.dtype.kind in "UO" else column.tolist())
+    return map((",".join(formats) + "\n").__mod__, zip(*cells, strict=True))

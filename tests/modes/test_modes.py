@@ -26,6 +26,18 @@ def test_cumulants_follow_their_definition(seed, m):
     np.testing.assert_allclose(cumulant_matrices(y), expected[i, j][:, i, j] * np.where(i == j, 1, 2**0.5), atol=1e-3)
 
 
+@pytest.mark.parametrize("lag", [0, 3])
+@pytest.mark.parametrize(("n", "m"), [(129, 8), (20_000, 17), (500, 33)])
+def test_cumulants_of_many_modes_equal_plain_products(n, m, lag):
+    series, (i, j) = np.random.default_rng(m).laplace(size=(n + lag, m)).astype("f4") / 1.4, np.triu_indices(m)
+    y, later = series[:n].astype(float), series[lag:].astype(float)
+    moments, c = (y[:, i] * y[:, j]).T @ (later[:, i] * later[:, j]) / n, y.T @ later / n if lag else np.eye(m)
+    gaussian = np.einsum("ij,kl->ijkl", np.eye(m), np.eye(m)) + np.einsum("ik,jl->ijkl", c, c)
+    expected = moments - (gaussian + np.einsum("il,jk->ijkl", c, c))[i, j][:, i, j]
+    found = cumulant_matrices(series[:n], series[lag:] if lag else None)
+    np.testing.assert_allclose(found, expected * np.where(i == j, 1, 2**0.5), atol=1e-4)
+
+
 @given(st.integers(0, 999), st.integers(2, 7))
 def test_sweeps_diagonalise_matrices_that_share_eigenvectors(seed, m):
     rng = np.random.default_rng(seed)

@@ -70,16 +70,17 @@ def test_a_cluster_worker_killed_midway_changes_nothing(client, ubiquitin):
     np.testing.assert_array_equal(result.coordinates, ubiquitin.coordinates)
 
 
-def test_kernels_give_the_same_without_the_compiler():
+@pytest.mark.parametrize("setting", [{"NUMBA_DISABLE_JIT": "1"}, {"NUMBA_CPU_NAME": "generic"}])
+def test_kernels_give_the_same_without_the_compiler_and_with_narrow_vectors(setting):
     script = (
-        "import numpy as np; from saddleway import features, mapper, metrics;"
-        "x = np.random.default_rng(0).normal(0, 3, (12, 9, 3)); flat = x.reshape(12, -1);"
+        "import numpy as np; from saddleway import features, mapper, metrics, modes;"
+        "rng = np.random.default_rng(0); x = rng.normal(0, 3, (12, 9, 3)); flat = x.reshape(12, -1);"
         "maps = features.ContactMaps(np.arange(9) // 2, np.arange(5), 4.5)(x);"
         "print(maps.tolist(), metrics.nearest(flat, flat, 3)[0].tolist(), mapper.spanning_tree(maps)[1].tolist(),"
-        "mapper.conditional_density(maps).round(3).tolist(), features.superpose(x, x[0])[5, 0].round(2))"
+        "mapper.conditional_density(maps).round(3).tolist(), features.superpose(x, x[0])[5, 0].round(2),"
+        "modes.cumulant_matrices(flat[:, :11].round()).tolist(), np.sort(mapper.spanning_tree(rng.random(2200))[1]))"
     )
-    on, off = (
-        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"NUMBA_DISABLE_JIT": flag})
-        for flag in "01"
+    usual, other = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | own) for own in ({}, setting)
     )
-    assert on == off
+    assert usual == other

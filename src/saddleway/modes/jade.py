@@ -2,54 +2,9 @@
 
 import numpy as np
 
-from saddleway.parallel import current, kernel, spread, summing_kernel
+from saddleway.modes.cumulants import cumulant_matrices
+from saddleway.parallel import summing_kernel
 from saddleway.store import Array
-
-BLOCK = 2048
-"""Frames whose products are formed at a time, so that they stay in the cache."""
-TASK = 4 * BLOCK
-
-
-def cumulant_matrices(y: Array, later: Array | None = None) -> Array:
-    """The cumulants κ_ijkl of white, centred rows `y`, as a square array with a row for each i ≤ j.
-
-    Column k ≤ l is one matrix, weighted by √2 if k ≠ l. With `later`, indices k and l refer to those rows instead.
-    """
-    n, m = y.shape
-    if current().device == "cuda" and later is None:
-        from saddleway.metrics import cuda
-
-        moments = cuda.fourth_moments(y)
-    else:
-        tasks = [(y[at : at + TASK], later if later is None else later[at : at + TASK]) for at in range(0, n, TASK)]
-        moments = sum(spread(_fourth_moments, tasks, "Cumulants"), np.zeros(1))
-    lagged = np.eye(m) if later is None else y.T.astype(float) @ later / n
-    i, j = np.triu_indices(m)
-    gaussian = np.outer(i == j, i == j) + lagged[i][:, i] * lagged[j][:, j] + lagged[i][:, j] * lagged[j][:, i]
-    return (moments / n - gaussian) * np.where(i == j, 1, np.sqrt(2))
-
-
-def _fourth_moments(task: tuple[Array, Array | None]) -> Array:
-    """ZᵀZ, where Z holds every product y_i y_j of a frame."""
-    y, later = task
-    total = np.zeros((y.shape[1] * (y.shape[1] + 1) // 2,) * 2)
-    for start in range(0, len(y), BLOCK):
-        now = _products(y[start : start + BLOCK].T.astype(np.float32, "C"))
-        then = now if later is None else _products(later[start : start + BLOCK].T.astype(np.float32, "C"))
-        total += now @ then.T
-    return total
-
-
-@kernel
-def _products(columns: Array) -> Array:
-    m, n = columns.shape
-    products, row = np.empty((m * (m + 1) // 2, n), np.float32), 0
-    for i in range(m):
-        for j in range(i, m):
-            for t in range(n):
-                products[row, t] = columns[i, t] * columns[j, t]
-            row += 1
-    return products
 
 
 def joint_diagonaliser(matrices: Array, tolerance: float = 1e-4, max_sweeps: int = 200) -> tuple[Array, bool]:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from saddleway.errors import require
 from saddleway.metrics import column_moments
-from saddleway.modes.jade import cumulant_matrices, jade, joint_diagonaliser
+from saddleway.modes.cumulants import cumulant_matrices
+from saddleway.modes.jade import jade, joint_diagonaliser
 from saddleway.modes.moments import Moments
 from saddleway.parallel import for_blocks
 from saddleway.runs import Runs, spaced
