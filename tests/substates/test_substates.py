@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from saddleway.substates import MarkovDiffusion, kinetics, levels
 from saddleway.substates.coherence import variance_explained
-from saddleway.substates.graphs import pruned_product
+from saddleway.substates.graphs import pruned_product, thinned
 
 
 @given(st.integers(0, 999), st.integers(1, 30))
@@ -59,3 +59,11 @@ def test_explained_variance_gives_no_credit_for_many_clusters():
     labels, noise = rng.integers(200, size=4000), rng.normal(size=4000)
     assert variance_explained(labels, noise) == pytest.approx(0, abs=0.02)
     assert variance_explained(labels, noise + 2 * (labels % 2)) == pytest.approx(0.5, abs=0.02)
+
+
+def test_thinning_keeps_degrees_and_the_one_weak_link_between_two_cliques():
+    dense = np.kron(np.eye(2), np.ones((10, 10))) * (1 + np.add.outer(np.arange(20), np.arange(20)) % 7)
+    dense[2, 15] = dense[15, 2] = 1e-3
+    thin = thinned(csr_array(dense), 3)
+    assert thin[2, 15] == 1e-3 and thin.nnz < 0.7 * np.count_nonzero(dense)
+    np.testing.assert_allclose(thin.sum(axis=1), dense.sum(axis=1))

@@ -47,8 +47,8 @@ def trajectory(
     with ExitStack() as stack:
         drafts = {stack.enter_context(new_file(target, force=force)): own for target, own in targets.items()}
         for draft, own in drafts.items():
-            sources = [part for piece in dataset.pieces(size, np.arange(len(own))) for part in piece.parts]
-            io.copy_frames(draft, dataset.universe, sources, result.reading.times(own))
+            parts = [part for piece in dataset.pieces(size, np.arange(len(own))) for part in piece.parts]
+            io.copy_frames(draft, dataset.universe, parts, result.reading.times(own))
 
 
 def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: Any = None, force: bool = False) -> None:

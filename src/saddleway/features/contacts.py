@@ -55,7 +55,7 @@ class ContactMaps(Record):
 
 @kernel
 def _squared_distances(columns: Array, start: int, x: float, y: float, z: float) -> Array:
-    """From one point to the 16 columns from `start` on, of an array whose rows are x, y and z."""
+    """From one point to the `WIDTH` columns from `start` on, of an array whose rows are x, y and z."""
     dx = load(columns, start) - splat(x)
     dy = load(columns, start + columns.shape[1]) - splat(y)
     dz = load(columns, start + 2 * columns.shape[1]) - splat(z)

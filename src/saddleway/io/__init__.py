@@ -1,6 +1,6 @@
 """Reading files as simulators really have them, and writing structures and trajectories."""
 
-from saddleway.io.dataset import Dataset
+from saddleway.io.dataset import Dataset, join
 from saddleway.io.energy_tables import read_energies
 from saddleway.io.inputs import Parts
 from saddleway.io.molecule import Molecule
@@ -17,6 +17,7 @@ __all__ = [
     "ReadOptions",
     "Reading",
     "copy_frames",
+    "join",
     "open_runs",
     "read_energies",
     "read_per_frame",

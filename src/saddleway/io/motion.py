@@ -137,19 +137,20 @@ def share_of_swaps(now: Array, before: Array, long_before: Array) -> float:
     return float(np.mean((step > now.var(axis=0).sum()) & (step > 4 * earlier) & (step > 4 * np.median(step))))
 
 
-def find_jumps(steps: Array, turns: Array, runs: Runs) -> Array:
+def find_jumps(motion: Motion, dropped: Array) -> Array:
     """Rows whose step is an outlier against the steps on both sides of it. Steps of zero are passed over."""
-    limit = JUMP_SIGMAS + 0.5 * max(np.log10(len(steps) / 1e5), 0)  # the longer the runs, the larger a chance outlier
-    turned = _outlyingness(np.where(steps > 0, turns, 0), runs) > 0.8 * limit
-    sigmas = _outlyingness(steps, runs)
+    moved = (motion.steps > 0) & ~dropped
+    limit = JUMP_SIGMAS + 0.5 * max(np.log10(len(moved) / 1e5), 0)  # the longer the runs, the larger a chance outlier
+    turned = _outlyingness(motion.turns, moved & (motion.turns > 0), motion.runs) > 0.8 * limit
+    sigmas = _outlyingness(motion.steps, moved, motion.runs)
     return np.flatnonzero((sigmas > limit) | (turned & (sigmas > TURNING_JUMP_SIGMAS)))
 
 
-def _outlyingness(sizes: Array, runs: Runs) -> Array:
-    """The logarithm of each size over its neighbours', in robust standard deviations."""
+def _outlyingness(sizes: Array, counted: Array, runs: Runs) -> Array:
+    """The logarithm of each `counted` size over its neighbours', in robust standard deviations."""
     excess = np.full(len(sizes), np.nan, np.float32)
     for rows in runs.slices():
-        moved = np.flatnonzero(sizes[rows]) + rows.start
+        moved = np.flatnonzero(counted[rows]) + rows.start
         if len(moved) > 20:
             local = np.pad(median_filter(sizes[moved], 9, mode="mirror"), 5, "edge")
             excess[moved] = np.log(sizes[moved] / np.maximum(local[:-10], local[10:]))

@@ -131,4 +131,4 @@ def _continuity(motion: Motion, drop: Array) -> tuple[Array, str | None]:
         return jumps, None
     if len(run) >= 200 and share_of_swaps(now, before, long_before) > MOST_SWAPS:
         return jumps, "many of the steps jump to an unrelated structure"
-    return find_jumps(np.where(drop, 0, motion.steps), motion.turns, motion.runs), None
+    return find_jumps(motion, drop), None

@@ -131,7 +131,7 @@ class Timeline:
                 f"{source.name} has another time step than {self.sources[index - 1].name}, the part before it.",
             )
         times = source.times if step or len(source) == 1 else None
-        whole = Stretch(np.full(len(source), index, np.int32), source.frames.astype(np.int32), times)
+        whole = Stretch(np.broadcast_to(np.int32(index), len(source)), np.asarray(source.frames, np.int32), times)
         restarts = []
         if times is not None and step:
             # A time given twice is a restart only where float32 can tell neighbouring frames apart.

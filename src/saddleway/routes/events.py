@@ -38,6 +38,12 @@ class Crossings(Record):
         return ranges(self.start + 1, self.stop - 1)
 
 
+def equal_stays(event: Array, level: Array) -> Array:
+    """Weights for frames that make each event count once in each level, however long it lingers there."""
+    cell = event * (level.max(initial=0) + 1) + level
+    return 1 / np.bincount(cell)[cell]
+
+
 def _visits(cores: Array, runs: Runs) -> tuple[Array, Array, Array, Array]:
     starts, stops = stretches(cores, runs)
     inside = cores[starts] != BETWEEN

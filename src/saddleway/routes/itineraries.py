@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from saddleway.metrics import group_means, group_sums, is_packed, keep_bits, nearest
 from saddleway.routes.ends import CHANGING, MOST_COLUMNS, feature_scales, state_means
+from saddleway.routes.events import equal_stays
 from saddleway.routes.valleys import find_clusters, leading_axes
 from saddleway.runs import spaced
 from saddleway.store import Array
@@ -48,8 +49,7 @@ class Passages:
             return cls(rows, event, n_events, progress[rows], np.arange(len(scales)), values, ends, limits)
         # A contact that is alike in both end states and no commoner between them is a bystander.
         quarter = np.clip(4 * progress[rows], 0, 3).astype(int)
-        stay = np.bincount(event * 4 + quarter)[event * 4 + quarter]
-        transient = group_means(inside, quarter, 4, 1 / stay).max(axis=0) - np.maximum(first, second)
+        transient = group_means(inside, quarter, 4, equal_stays(event, quarter)).max(axis=0) - np.maximum(first, second)
         telling = np.maximum(abs(second - first) / CHANGING, transient / 0.08)
         most = np.argsort(-telling, kind="stable")[:MOST_COLUMNS]
         columns = np.sort(most[telling[most] >= min(1, telling.max())])

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from saddleway.metrics import group_means, is_packed, take_columns
+from saddleway.parallel import kernel
 from saddleway.routes.ends import SAMPLE, feature_scales, varying_columns
-from saddleway.routes.events import END, START, Crossings, nearest_core
+from saddleway.routes.events import END, START, Crossings, equal_stays, nearest_core
 from saddleway.routes.hidden import MERGING_DISTANCE, States
 from saddleway.routes.itineraries import CONTACT_RESOLUTION, MOST_EVENTS
 from saddleway.routes.valleys import find_clusters, leading_axes
 from saddleway.runs import Runs, spaced, stretches
-from saddleway.store import Array
+from saddleway.store import Array, read_only
 
 WINDOW = 12
 """A long-lived place keeps its look when frames are averaged over this many."""
@@ -77,9 +78,9 @@ def find_traps(journeys: Journeys) -> States:
     places, heights = _long_lived(journeys)
     rows, event = journeys.training.inner_rows()
     level = rough_levels(journeys.progress[rows], 6)
-    stay = np.bincount(6 * event + level)[6 * event + level]
-    passing = States.of(journeys.points[rows], level, level.max() + 1, 3, 1 / stay) if len(rows) else places[:0]
-    heights = np.r_[heights, np.bincount(level, journeys.progress[rows] / stay) / np.bincount(level, 1 / stay)]
+    weights = equal_stays(event, level)
+    passing = States.of(journeys.points[rows], level, level.max() + 1, 3, weights) if len(rows) else places[:0]
+    heights = np.r_[heights, np.bincount(level, journeys.progress[rows] * weights) / np.bincount(level, weights)]
     # Every candidate may claim any frame here, the cores included.
     candidates = (places + passing).as_traps()
     _, extents, labels = journeys.label_crossings(candidates, journeys.training)
@@ -175,30 +176,38 @@ def visit_statistics(journeys: Journeys, labels: Array, n_states: int, weights: 
     Frames rest where they stay much longer than their progress takes to forget itself. In a place that is only passed
     through, however slowly, the two times are alike.
     """
-    starts, stops = stretches(labels, journeys.runs)
-    state, lengths = labels[starts], stops - starts
-
-    def total(values: Array) -> Array:
-        return np.bincount(state, np.add.reduceat(values, starts), n_states)
-
+    sums = np.zeros((8, n_states))
+    begins = np.zeros(len(labels), bool)
+    begins[journeys.runs.bounds[:-1]] = True
+    arrays = (labels, begins, journeys.progress.astype(np.float32, copy=False), journeys.next_core)
+    _add_visits(*map(read_only, (*arrays, np.ones(0) if weights is None else weights)), sums)
+    frames, visits, mass, back, on, heights, squares, steps = sums
     with np.errstate(invalid="ignore", divide="ignore"):
-        frames, visits = np.bincount(state, lengths, n_states), np.bincount(state, minlength=n_states)
-        mass = frames if weights is None else total(weights)
-        heading = [journeys.next_core == end for end in (START, END)]
-        back, on = (total(own.astype(np.int32) if weights is None else own * weights) for own in heading)
-        progress = total(journeys.progress) / frames
-        steps = np.square(np.diff(journeys.progress, prepend=np.float32(0)))
-        steps[starts] = 0
-        variance = total(np.square(journeys.progress)) / frames - progress**2
-        memory = np.nan_to_num(2 * variance / (total(steps) / (frames - visits)), nan=1.0, posinf=1.0)
+        progress = heights / frames
+        memory = np.nan_to_num(2 * (squares / frames - progress**2) / (steps / (frames - visits)), nan=1.0, posinf=1.0)
         return {
             "population": mass / mass.sum(),
-            "visits": visits,
+            "visits": visits.astype(int),
             "lifetime": frames / visits,
             "committor": on / (on + back),
             "progress": progress,
             "resting": frames / visits >= np.maximum(5 * memory, 8),
         }
+
+
+@kernel
+def _add_visits(labels: Array, begins: Array, progress: Array, heading: Array, weights: Array, sums: Array) -> None:
+    frames, visits, mass, back, on, heights, squares, steps = sums
+    for t, state in enumerate(labels):
+        weight, arrives = weights[t] if len(weights) else 1.0, begins[t] or state != labels[t - 1]
+        frames[state] += 1
+        visits[state] += arrives
+        mass[state] += weight
+        back[state] += weight * (heading[t] == START)
+        on[state] += weight * (heading[t] == END)
+        heights[state] += progress[t]
+        squares[state] += np.float64(progress[t]) ** 2
+        steps[state] += 0.0 if arrives else (progress[t] - progress[t - 1]) ** 2
 
 
 def transition_probabilities(labels: Array, runs: Runs, n_states: int) -> Array:

@@ -46,7 +46,8 @@ def _tree(centres: Array) -> tuple[Array, Array]:
 
 def normalised(matrix: csr_array) -> csr_array:
     """Rows scaled to sum to one."""
-    return csr_array(diags_array(1 / np.maximum(matrix.sum(axis=1, dtype=float), 1e-300)) @ matrix)
+    scales = np.repeat(1 / np.maximum(matrix.sum(axis=1, dtype=float), 1e-300), np.diff(matrix.indptr))
+    return csr_array((matrix.data * scales, matrix.indices.copy(), matrix.indptr), matrix.shape)
 
 
 def pruned_product(first: csr_array, second: csr_array, keep: int) -> csr_array:
@@ -113,11 +114,11 @@ def _multiply(
 
 
 def thinned(affinity: csr_array, keep: int) -> csr_array:
-    """Each node's `keep` strongest links and a spanning tree; what is dropped goes to the diagonal, so degrees stay."""
+    """Each node's `keep` strongest links, still connected; what is dropped goes to the diagonal, so degrees stay."""
     if np.diff(affinity.indptr).max() <= keep:
         return affinity
-    costs = affinity.copy()
-    costs.data = 1 / costs.data
-    kept = largest_entries(normalised(affinity), keep) + minimum_spanning_tree(costs)
+    kept = largest_entries(normalised(affinity), keep)
+    if connected_components(kept, directed=False)[0] > 1:
+        kept = kept + minimum_spanning_tree(affinity.power(-1))
     thin = csr_array(affinity * ((kept + kept.T) > 0))
     return csr_array(thin + diags_array(np.maximum(affinity.sum(axis=1) - thin.sum(axis=1), 0)))

@@ -9,6 +9,7 @@ from saddleway.metrics import group_means, group_sums
 from saddleway.results import Frames, Kinetics, Network
 from saddleway.routes import wording
 from saddleway.routes.ends import CHANGING, feature_scales, state_means
+from saddleway.routes.events import equal_stays
 from saddleway.routes.places import Journeys, transition_probabilities, typical_rows
 from saddleway.runs import Runs, spaced
 from saddleway.store import Array
@@ -118,9 +119,8 @@ def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Arra
     rows, event = journeys.crossings.inner_rows()
     n = routes.max() + 1
     level = np.clip(STEPS * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, STEPS - 1).astype(int)
-    weights = 1 / np.bincount(event * STEPS + level)[event * STEPS + level]
     cell = np.where(routes[event] < 0, -1, routes[event] * STEPS + level)
-    sums, seen = group_sums(frames.points[rows], cell, n * STEPS, weights)
+    sums, seen = group_sums(frames.points[rows], cell, n * STEPS, equal_stays(event, level))
     sums, seen = sums.reshape(n, STEPS, -1), seen.reshape(n, STEPS, 1) + 1e-9
     along, states = sums.sum(axis=1) / seen.sum(axis=1), state_means(frames.points, ends.cores)
     words = []

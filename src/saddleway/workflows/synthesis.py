@@ -63,7 +63,8 @@ class Synthesis:
 
     def coordinates(self, run: int = 0) -> Array:
         """One run in Å, of shape (frames, atoms, 3), with its bonds mended; or in the features that were analysed."""
-        return np.concatenate(list(self._rebuilt(run)))
+        check_memory(4.0 * self.n_frames * len(self.space.modes.mean), "This run", "Use save().")
+        return io.join(self._rebuilt(run), self.n_frames)
 
     def geometry(self) -> dict[str, float] | None:
         """In a sample: the worst bond error in Å `before` and `after` mending, and the modes' mean `shift` in σ."""
