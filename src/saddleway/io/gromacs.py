@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +13,7 @@ from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
 from saddleway.errors import require
 from saddleway.io.sources import Source, as_slice, cut_short, damaged
 from saddleway.parallel import kernel
-from saddleway.store import Array
+from saddleway.store import Array, read_only
 
 XTC_MAGIC, TRR_MAGIC = 1995, 1993
 WINDOW = 2**16
@@ -43,7 +44,7 @@ class XdrFile(Source):
         xyz = buffer[:-16].reshape(-1, n_atoms, 3) if in_place else self.blank(atoms)[0]
         follows = [False, *(self.compressed & (np.diff(self.frames) == 1)).tolist()]
         with self.decoding() as rows, (XTCFile if self.compressed else TRRFile)(self.name) as file:
-            file.set_offsets(np.r_[0, self.offsets])  # `seek(0)` ignores the table
+            file.set_offsets(np.r_[0, self.offsets.astype(np.int64)])  # `seek(0)` ignores the table
             for row in rows:
                 if not follows[row]:
                     file.seek(row + 1)
@@ -144,9 +145,8 @@ def _indexed(path: Path, n_atoms: int, offsets: Array, times: Array, end: int, m
     """Judge what follows the last sound frame: more frames mean damage, anything else a file cut short."""
     n, size = len(offsets), path.stat().st_size
     require(n, f"{path} holds no complete frame of coordinates.")
-    source = XdrFile(
-        str(path), (n_atoms, 3), np.arange(n, dtype=np.int32), times, offsets=offsets, compressed=magic == XTC_MAGIC
-    )
+    offsets = offsets.astype(np.uint32) if size < 2**32 else offsets
+    source = XdrFile(str(path), (n_atoms, 3), _numbers(n), times, offsets=offsets, compressed=magic == XTC_MAGIC)
     if end == size:
         return source
     with path.open("rb") as file:
@@ -160,6 +160,12 @@ def _indexed(path: Path, n_atoms: int, offsets: Array, times: Array, end: int, m
     if n > 1 and not any(last + rest):
         source = replace(source.take(np.arange(n - 1)), times=times[:-1])
     return replace(source, warning=cut_short(path, len(source)))
+
+
+@lru_cache(maxsize=4)
+def _numbers(n: int) -> Array:
+    """Files of one length share their frame numbers."""
+    return read_only(np.arange(n, dtype=np.int32))
 
 
 def check_reaches(source: Source, stop: float) -> None:

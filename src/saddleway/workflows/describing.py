@@ -18,6 +18,7 @@ from saddleway.workflows.end_states import Ends
 
 STEPS = 12
 """Levels of progress over which a route is averaged for its description."""
+DESCRIBED_EVENTS = 5000
 
 
 def make_network(frames: Frames, name: str, graph: MapperGraph, kinetics: Kinetics | None, **columns: Any) -> Network:
@@ -116,10 +117,12 @@ def _routes_through(journeys: Journeys, labels: Array, n_states: int, routes: Ar
 
 def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Array) -> list[tuple[str, str]]:
     """Each route in words, there and back."""
-    rows, event = journeys.crossings.inner_rows()
     n = routes.max() + 1
+    members = [np.flatnonzero(routes == route) for route in range(n)]
+    events = np.concatenate([np.zeros(0, int), *(own[spaced(len(own), DESCRIBED_EVENTS)] for own in members)])
+    (rows, event), routes = journeys.crossings.take(events).inner_rows(), routes[events]
     level = np.clip(STEPS * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, STEPS - 1).astype(int)
-    cell = np.where(routes[event] < 0, -1, routes[event] * STEPS + level)
+    cell = routes[event] * STEPS + level
     sums, seen = group_sums(frames.points[rows], cell, n * STEPS, equal_stays(event, level))
     sums, seen = sums.reshape(n, STEPS, -1), seen.reshape(n, STEPS, 1) + 1e-9
     along, states = sums.sum(axis=1) / seen.sum(axis=1), state_means(frames.points, ends.cores)
