@@ -75,6 +75,11 @@ def spaced(n: int, at_most: int) -> Array:
     return np.arange(n) if n <= at_most else np.arange(at_most) * n // at_most
 
 
+def sampled(values: Array, at_most: int) -> Array:
+    """Up to `at_most` equally spaced rows of `values`; not a copy if that is all of them."""
+    return values if len(values) <= at_most else values[spaced(len(values), at_most)]
+
+
 def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
     """All integers in each of `starts[k]:stops[k]`, and the `k` that each came from."""
     lengths = stops - starts

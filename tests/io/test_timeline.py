@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from molecules import wobble, write
 
 import saddleway as sw
@@ -68,6 +70,18 @@ def test_parts_make_one_run(suffix, overlap, peptide, read, tmp_path):
     reading, values = read(Parts(*parts), top)
     assert len(reading.runs) == 1
     np.testing.assert_allclose(values, xyz[:120], atol=0.011)
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(3, 25)), min_size=2, max_size=8))
+def test_any_number_of_overlapping_parts_make_one_run(peptide, read, tmp_path, plan):
+    (u, top, xyz), parts, reached = peptide, [], 0
+    for k, (back, length) in enumerate(plan):  # a short part may lie wholly within those before it
+        rows = max(reached - back, 0) + np.arange(length)
+        parts.append(write(tmp_path / f"part{k}.xtc", u, xyz[rows], times=2.0 * rows))
+        reached = max(reached, rows[-1] + 1)
+    reading, values = read(Parts(*parts), top, ordered=True)
+    assert len(reading.runs) == 1
+    np.testing.assert_allclose(values, xyz[:reached], atol=0.011)
 
 
 def test_missing_frames_break_the_run(peptide, read, tmp_path):

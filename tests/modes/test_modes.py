@@ -48,6 +48,13 @@ def test_sweeps_diagonalise_matrices_that_share_eigenvectors(seed, m):
     assert cosines(rotation, axes).max(axis=0).min() > 0.99999
 
 
+def test_more_sources_than_have_all_their_matrices_kept_are_recovered():
+    rng = np.random.default_rng(0)
+    mixing = rng.normal(size=(50, 44))
+    modes = QAA(n_modes=44).fit(rng.laplace(size=(30_000, 44)) @ mixing.T)
+    assert cosines(modes.vectors, mixing).max(axis=0).min() > 0.97
+
+
 def test_mixed_sources_are_recovered_sorted_and_signed(tmp_path):
     rng = np.random.default_rng(0)
     mixing, hidden = rng.normal(size=(8, 3)) * [5, 2, 1], sources(30_000, rng)

@@ -5,7 +5,7 @@ import numpy as np
 from saddleway.dynamics.generator import Generator
 from saddleway.metrics import autocorrelation, excess_kurtosis, nearest
 from saddleway.parallel import thread_map
-from saddleway.runs import Runs, spaced
+from saddleway.runs import Runs, sampled
 from saddleway.store import Array, Record
 
 N_RUNS, LONGEST_RUN, TRACE = 160, 1000, 2000
@@ -38,7 +38,7 @@ class Fidelity(Record):
             thread_map(run, list(zip(generator.spread_starts(N_RUNS, rng), rng.spawn(N_RUNS), strict=True)))
         )
         lags = np.unique(np.geomspace(1, max(length // 2, 1), 10).astype(int))
-        samples = [values[spaced(len(values), 50_000)] for values in (w, made)]
+        samples = [sampled(values, 50_000) for values in (w, made)]
         nearest_centres = [nearest(values, centres)[0][:, 0] for values in (*samples, trace, twin)]
         return cls(
             np.array([np.bincount(own, minlength=len(centres)) / len(own) for own in nearest_centres[:2]]),

@@ -20,7 +20,7 @@ from saddleway.figures.chart import (
     some_ticks,
 )
 from saddleway.results import Landscape
-from saddleway.runs import spaced
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import Table
 
@@ -47,7 +47,7 @@ def projection(
         require(result.energy is not None, "This landscape has no energies. Give --energy.")
         assert result.energy is not None
         known = np.flatnonzero(np.isfinite(result.energy))
-        rows = known[spaced(len(known), len(rows))]
+        rows = sampled(known, len(rows))
         w, style = result.coordinates[rows], {"colour": result.energy[rows], "scale": "Energy (kJ/mol)"}
     elif colour == "contacts":
         require(result.binding, "This landscape has no binding contacts. Run binding on it.")

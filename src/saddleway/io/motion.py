@@ -5,7 +5,7 @@ from scipy.ndimage import median_filter
 
 from saddleway.io.repeats import frame_hashes
 from saddleway.parallel import kernel
-from saddleway.runs import Runs, spaced
+from saddleway.runs import Runs, sampled, spaced
 from saddleway.store import Array
 
 SKETCH_SIZE = 48
@@ -87,9 +87,8 @@ class Motion:
 
     def sample(self, dropped: Array) -> tuple[Array, Array, Array, Array]:
         """For some rows that are not `dropped`: their run, their sketches, and those 1 and 4 rows before."""
-        sampled = np.concatenate(self._sampled)
         usable = ~dropped[self._rows] & ((self.steps[self._rows] > 0) | (not self.molecular))
-        now, before, long_before = sampled[usable].transpose(1, 0, 2)
+        now, before, long_before = np.concatenate(self._sampled)[usable].transpose(1, 0, 2)
         return self.runs.locate(self._rows[usable])[0], now, before, long_before
 
 
@@ -154,7 +153,7 @@ def _outlyingness(sizes: Array, counted: Array, runs: Runs) -> Array:
         if len(moved) > 20:
             local = np.pad(median_filter(sizes[moved], 9, mode="mirror"), 5, "edge")
             excess[moved] = np.log(sizes[moved] / np.maximum(local[:-10], local[10:]))
-    sample = excess[spaced(len(excess), 100_000)]
+    sample = sampled(excess, 100_000)
     if not np.isnan(sample).all():
         middle, upper = np.nanquantile(sample, [0.5, 0.8413])
         excess -= middle

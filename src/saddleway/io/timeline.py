@@ -31,6 +31,8 @@ class Stretch:
     first: int = 0
     """The number of the first frame within the run, and the step to the next, once frames have been picked."""
     stride: int = 1
+    room: "Stretch | None" = None
+    """A longer stretch that starts with this one, so that joining thousands of parts does not copy all each time."""
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -38,9 +40,23 @@ class Stretch:
     def __getitem__(self, rows: slice) -> "Stretch":
         return Stretch(self.source[rows], self.frame[rows], None if self.time is None else self.time[rows])
 
-    def then(self, later: "Stretch") -> "Stretch":
-        time = None if self.time is None or later.time is None else np.r_[self.time, later.time]
-        return Stretch(np.r_[self.source, later.source], np.r_[self.frame, later.frame], time)
+    def then(self, later: "Stretch", at: int | None = None, *, keep_rest: bool = False) -> "Stretch":
+        """These frames with `later` ones after them, or in place of those from row `at` on. It uses this one up."""
+        at = len(self) if at is None else at
+        stop, room = at + len(later), self.room
+        length, timed = max(stop, len(self) * keep_rest), self.time is not None and later.time is not None
+        if room is None or len(room) < length:
+            size = 2 * max(length, len(self))
+            room = Stretch(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
+            room._put(0, self)
+        room._put(at, later)
+        joined = room[:length]
+        return Stretch(joined.source, joined.frame, joined.time if timed else None, room=room)
+
+    def _put(self, at: int, other: "Stretch") -> None:
+        for ours, theirs in ((self.source, other.source), (self.frame, other.frame), (self.time, other.time)):
+            if ours is not None and theirs is not None:
+                ours[at : at + len(other)] = theirs
 
 
 def parse_time(value: float | str, flag: str) -> float:
@@ -164,7 +180,7 @@ class Timeline:
         if gap <= (3 if shared else 0.01) * (moves.mean() if len(moves) else 0):
             self._overlap += overlap
             # What the earlier stretch has beyond the later one still holds, unless the two have parted ways.
-            return earlier[:shared].then(later).then(earlier[:0] if gap else earlier[shared + overlap :])
+            return earlier.then(later, shared, keep_rest=not gap)
         if not told:
             return None
         # Parts whose clocks each start again.

@@ -1,5 +1,6 @@
 """Distances between frames: Hamming on packed maps, Euclidean on features, and exact nearest neighbours."""
 
+from saddleway.metrics.axes import leading_axes, leading_span
 from saddleway.metrics.columns import autocorrelation, column_moments, excess_kurtosis
 from saddleway.metrics.hamming import distinct, hamming_to, is_packed, keep_bits, pack, unpack
 from saddleway.metrics.neighbours import nearest
@@ -19,6 +20,8 @@ __all__ = [
     "hamming_to",
     "is_packed",
     "keep_bits",
+    "leading_axes",
+    "leading_span",
     "nearest",
     "pack",
     "size_ranks",

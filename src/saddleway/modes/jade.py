@@ -2,9 +2,14 @@
 
 import numpy as np
 
+from saddleway.metrics import leading_span
 from saddleway.modes.cumulants import cumulant_matrices
 from saddleway.parallel import summing_kernel
 from saddleway.store import Array
+
+EIGENMATRICES = 465
+"""All that 30 modes have. From twice as many on, only these most significant ones are diagonalised, as Cardoso and
+Souloumiac do; the rest are nearly zero, and a sweep over them all would grow as the fifth power of the modes."""
 
 
 def joint_diagonaliser(matrices: Array, tolerance: float = 1e-4, max_sweeps: int = 200) -> tuple[Array, bool]:
@@ -14,13 +19,12 @@ def joint_diagonaliser(matrices: Array, tolerance: float = 1e-4, max_sweeps: int
     hundreds of sweeps, and the rotation there means nothing.
     """
     m = int(np.sqrt(2 * len(matrices)))
-    place = np.zeros((m, m), np.int64)
-    place[np.triu_indices(m)] = np.arange(len(matrices))
-    rotation = np.eye(m)
-    converged = _sweep(
-        np.array(matrices, np.float32, order="C"), np.maximum(place, place.T), rotation, tolerance, max_sweeps
-    )
-    return rotation, converged
+    (i, j), entries = np.triu_indices(m), np.array(matrices, np.float32, order="C")
+    if entries.shape[1] > 2 * EIGENMATRICES:
+        entries = entries @ leading_span(entries * np.where(i == j, 1, 2**0.5).astype("f4")[:, None], EIGENMATRICES, 2)
+    place, rotation = np.zeros((m, m), np.int64), np.eye(m)
+    place[i, j] = place[j, i] = np.arange(len(entries))
+    return rotation, _sweep(entries, place, rotation, tolerance, max_sweeps)
 
 
 @summing_kernel

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saddleway.metrics import column_moments
+from saddleway.metrics import column_moments, leading_span
 from saddleway.store import Array
 
 NARROW = 128
@@ -30,11 +30,7 @@ class Moments:
         origin = sample.mean(axis=0, dtype=float).astype(np.float32)
         if sample.shape[1] <= WIDEST_COVARIANCE:
             return origin, None
-        centred = sample - origin
-        probe = np.random.default_rng(0).standard_normal((sample.shape[1], 2 * n_modes + 160), np.float32)
-        for _ in range(3):
-            probe = np.linalg.qr(centred.T @ (centred @ probe))[0]
-        return origin, probe
+        return origin, leading_span(np.subtract(sample, origin, dtype=np.float32), 2 * n_modes + 160)
 
     @classmethod
     def of(cls, origin: Array, probe: Array | None, rows: Array) -> "Moments":

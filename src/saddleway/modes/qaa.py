@@ -13,7 +13,7 @@ from saddleway.modes.cumulants import cumulant_matrices
 from saddleway.modes.jade import jade, joint_diagonaliser
 from saddleway.modes.moments import Moments
 from saddleway.parallel import for_blocks
-from saddleway.runs import Runs, spaced
+from saddleway.runs import Runs, sampled
 from saddleway.store import Array, Record
 
 MOST_MODES = 100
@@ -87,7 +87,7 @@ class QAA:
         x = np.asarray(x)
         require(x.ndim >= 2 and len(x) > 1, f"Modes need at least two frames of shape (n, d), not {x.shape}.")
         x = x.reshape(len(x), -1)
-        plan = Moments.plan(x[spaced(len(x), 2000)], self.n_modes)
+        plan = Moments.plan(sampled(x, 2000), self.n_modes)
         moments = reduce(add, for_blocks(lambda rows: Moments.of(*plan, x[rows]), len(x), 8192))
         require(np.isfinite(moments.powers).all(), "The frames hold NaN or infinite values.")
         principal = Modes.principal(moments, self.n_modes)
@@ -111,8 +111,7 @@ def times(y: Array, matrix: Array, out: Array | None = None) -> Array:
 def anharmonic(principal: Modes, y: Array, at_most: int | None = None) -> tuple[Modes, Array]:
     """Rotate `principal` modes by JADE on `at_most` of their coordinates `y`; also returns the map from y to w."""
     white = whitening(y)  # `y` is white already, but for rounding and the approximation used on wide data
-    sample = y if len(y) <= (at_most or len(y)) else y[spaced(len(y), at_most or len(y))]
-    sample = times(sample, white)
+    sample = times(sampled(y, at_most or len(y)), white)
     rotation, converged = jade(sample if len(sample) == len(y) else standardised(sample))
     order = np.argsort(-principal.mixed(white @ rotation).amplitudes, kind="stable")
     matrix = white @ _signed(rotation[:, order], sample)

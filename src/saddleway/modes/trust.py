@@ -6,7 +6,7 @@ from saddleway.metrics import autocorrelation
 from saddleway.modes.jade import jade
 from saddleway.modes.qaa import times, whitening
 from saddleway.parallel import spread
-from saddleway.runs import Runs, ranges, spaced
+from saddleway.runs import Runs, ranges, sampled
 from saddleway.store import Array
 
 SPLITS = 3
@@ -24,7 +24,7 @@ def reproducibility(w: Array, runs: Runs, seed: int) -> Array:
         middle = np.clip(np.searchsorted(np.cumsum(blocks.lengths[order]), len(w) / 2) + 1, 1, len(blocks) - 1)
         for half in np.split(order, [middle]):
             rows = ranges(blocks.bounds[half], blocks.bounds[half + 1])[0]
-            halves.append(w[rows[spaced(len(rows), HALF_SAMPLE)]])
+            halves.append(w[sampled(rows, HALF_SAMPLE)])
     found = np.array(list(spread(_counterparts, halves, "Refitting halves")))
     return np.median(abs(np.sum(found[::2] * found[1::2], axis=1)), axis=0)
 

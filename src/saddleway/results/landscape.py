@@ -14,7 +14,7 @@ from saddleway.modes import Modes
 from saddleway.modes.qaa import time_lagged
 from saddleway.results.base import Result, with_rows
 from saddleway.results.space import Space
-from saddleway.runs import spaced
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array, Record
 from saddleway.substates import Hierarchy
 from saddleway.table import Table, counted, listed
@@ -110,7 +110,7 @@ class Landscape(Result):
     def shown_rows(self, at_most: int = 6000) -> Array:
         """Evenly spaced rows to draw; those with an energy, if enough have one."""
         known = np.zeros(0, int) if self.energy is None else np.flatnonzero(np.isfinite(self.energy))
-        return known[spaced(len(known), at_most)] if len(known) > 500 else spaced(len(self.labels), at_most)
+        return sampled(known, at_most) if len(known) > 500 else spaced(len(self.labels), at_most)
 
     def synthetic_rmsf(self) -> Array | None:
         """Each residue's RMSF within the modes, for the real and the synthetic runs; shape (2, residues)."""

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from saddleway.errors import require
-from saddleway.metrics import group_means, hamming_to, is_packed, keep_bits, pack, take_columns
+from saddleway.metrics import group_means, hamming_to, is_packed, keep_bits, leading_axes, pack, take_columns
 from saddleway.parallel import for_blocks
 from saddleway.routes.events import BETWEEN, END, START
-from saddleway.routes.valleys import has_valley, leading_axes
-from saddleway.runs import Runs, spaced
+from saddleway.routes.valleys import has_valley
+from saddleway.runs import Runs, sampled
 from saddleway.store import Array, Record
 
 SAMPLE = 20_000
@@ -35,6 +35,11 @@ class Progress(Record):
         return np.concatenate(blocks) - np.float32(self.offset)
 
 
+def sample_size(points: Array, wanted: int = SAMPLE) -> int:
+    """`wanted` rows, or fewer where a copy of so many would take over 128 MB, as the maps of a large protein do."""
+    return min(wanted, max(2**27 // points[0].nbytes, 2000))
+
+
 def bit_mask(bits: Array, maps: Array) -> Array:
     """One packed map, as wide as `maps`, in which just `bits` are set."""
     return pack(np.isin(np.arange(64 * maps.shape[1]), bits)[None])[0]
@@ -42,7 +47,7 @@ def bit_mask(bits: Array, maps: Array) -> Array:
 
 def varying_columns(points: Array, at_most: int = MOST_COLUMNS) -> Array:
     """The features that vary at all, or the contacts that vary most."""
-    sample = points[spaced(len(points), SAMPLE)]
+    sample = sampled(points, sample_size(points))
     if not is_packed(points):
         return np.flatnonzero(np.ptp(sample, axis=0) > 0)
     frequency = group_means(sample, np.zeros(len(sample)), 1)[0]
@@ -55,7 +60,7 @@ def narrowed(points: Array, rows: Array) -> Array:
     """Wide maps cut down to the contacts that vary most, in all frames or in the given `rows`."""
     if not is_packed(points) or 64 * points.shape[1] <= 8 * MOST_COLUMNS:
         return points
-    samples = (points, points[rows[spaced(len(rows), SAMPLE)]])
+    samples = (points, points[sampled(rows, sample_size(points))])
     return keep_bits(points, np.union1d(*(varying_columns(sample, 4 * MOST_COLUMNS) for sample in samples)))
 
 
@@ -68,9 +73,9 @@ def state_means(points: Array, cores: Array, weights: Array | None = None) -> tu
 def feature_scales(points: Array, cores: Array) -> Array:
     """Each feature's fluctuation within the end states, so that features in different units can be compared."""
     rows = [np.flatnonzero(cores == state) for state in (START, END)]
-    within = np.sqrt(np.mean([points[own[spaced(len(own), SAMPLE)]].var(axis=0, dtype=float) for own in rows], axis=0))
+    within = np.sqrt(np.mean([points[sampled(own, SAMPLE)].var(axis=0, dtype=float) for own in rows], axis=0))
     # A user's states may pin a feature down, which must not blow it up.
-    return np.maximum(within, 0.1 * points[spaced(len(points), SAMPLE)].std(axis=0, dtype=float)) + 1e-30
+    return np.maximum(within, 0.1 * sampled(points, SAMPLE).std(axis=0, dtype=float)) + 1e-30
 
 
 def progress_between(points: Array, cores: Array) -> Progress:
@@ -94,7 +99,7 @@ def slowest_coordinate(points: Array, runs: Runs) -> Progress:
     long-lived trap. For features it is the slowest independent component that has two basins.
     """
     columns = varying_columns(points)
-    rows = runs.lagged(lag := int(np.clip(np.median(runs.lengths) // 100, 1, 20)), SAMPLE // 2)
+    rows = runs.lagged(lag := int(np.clip(np.median(runs.lengths) // 100, 1, 20)), sample_size(points, SAMPLE // 2))
     require(len(columns) and len(rows) > 2, "Nothing changes in these runs, so they have no end states.")
     now, later = take_columns(points[rows], columns), take_columns(points[rows + lag], columns)
     mean = now.mean(axis=0, dtype=float).astype(np.float32)
@@ -121,7 +126,7 @@ def forming_contacts(maps: Array, runs: Runs, separation: Array) -> Array:
 
     The folded side is the one that gains more contacts. `separation` is each pair's distance along the chain.
     """
-    slowest, sample = slowest_coordinate(maps, runs), maps[spaced(len(maps), 5 * SAMPLE)]
+    slowest, sample = slowest_coordinate(maps, runs), sampled(maps, sample_size(maps, 5 * SAMPLE))
     values = slowest(sample)
     sides = state_means(sample, core_labels(values, *basin_limits(values)))
     unfolded, folded = sorted((side[: len(separation)] for side in sides), key=lambda side: side[separation >= 3].sum())
@@ -142,7 +147,7 @@ def basin_limits(progress: Array, steps: int = 100) -> tuple[float, float]:
     flicker. Progress takes `steps` + 1 values from 0 to 1, or is rounded to those. A side with no basin gets 0.2
     or 0.8.
     """
-    sample = progress[spaced(len(progress), 50 * SAMPLE)]
+    sample = sampled(progress, 50 * SAMPLE)
     counts = np.bincount(np.clip(np.rint(sample * steps), 0, steps).astype(int), minlength=steps + 1).astype(float)
     grid = np.arange(steps + 1) / steps
     below, moment = np.cumsum(counts)[:-1], np.cumsum(counts * grid)[:-1]

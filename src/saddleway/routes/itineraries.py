@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from saddleway.metrics import group_means, group_sums, is_packed, keep_bits, nearest
+from saddleway.metrics import group_means, group_sums, is_packed, keep_bits, leading_axes, nearest
 from saddleway.routes.ends import CHANGING, MOST_COLUMNS, feature_scales, state_means
 from saddleway.routes.events import equal_stays
-from saddleway.routes.valleys import find_clusters, leading_axes
-from saddleway.runs import spaced
+from saddleway.routes.valleys import find_clusters
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 
 MOST_EVENTS = 2000
@@ -112,7 +112,7 @@ class Itineraries:
         flat = self.places.reshape(n, -1)
         if not len(self.seen):
             return Chart(np.zeros((n, 1), np.float32), [], self.resolution)
-        axes = leading_axes(flat[self.seen[spaced(len(self.seen), MOST_EVENTS)]])
+        axes = leading_axes(flat[sampled(self.seen, MOST_EVENTS)])
         span = max(n_levels // 4, 1)
         parts = [axes[first * d : (first + span) * d] for first in range(n_levels - span + 1)]
         return Chart(flat @ axes, [part.T @ part for part in parts], self.resolution)
@@ -141,7 +141,7 @@ def _borrow_skipped(places: Array, visited: Array) -> Array:
         donors, skipped = np.flatnonzero(visited[:, level]), np.flatnonzero(~visited[:, level])
         if len(skipped) and n_levels > 1:
             donors, elsewhere = (
-                donors[spaced(len(donors), MOST_EVENTS)],
+                sampled(donors, MOST_EVENTS),
                 whole - places[:, level] @ axes[level * d :][:d],
             )
             alike = nearest(elsewhere[skipped], elsewhere[donors], min(5, len(donors)))[0]
@@ -170,7 +170,7 @@ class Chart:
 
     def routes(self, events: Array) -> Array:
         """The route of every event, judged from some `events`."""
-        sample = self.coordinates[events[spaced(len(events), MOST_EVENTS)]]
+        sample = self.coordinates[sampled(events, MOST_EVENTS)]
         if len(sample) < 2 * FEWEST_EVENTS:
             return np.zeros(len(self.coordinates), int)
         smallest = max(FEWEST_EVENTS, int(SMALLEST_SHARE * len(sample)))

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from saddleway.metrics import group_means, is_packed, take_columns
+from saddleway.metrics import group_means, is_packed, leading_axes, take_columns
 from saddleway.parallel import kernel
 from saddleway.routes.ends import SAMPLE, feature_scales, varying_columns
 from saddleway.routes.events import END, START, Crossings, equal_stays, nearest_core
 from saddleway.routes.hidden import MERGING_DISTANCE, States
 from saddleway.routes.itineraries import CONTACT_RESOLUTION, MOST_EVENTS
-from saddleway.routes.valleys import find_clusters, leading_axes
-from saddleway.runs import Runs, spaced, stretches
+from saddleway.routes.valleys import find_clusters
+from saddleway.runs import Runs, sampled, spaced, stretches
 from saddleway.store import Array, read_only
 
 WINDOW = 12
@@ -43,7 +43,7 @@ class Journeys:
     def basin(self, state: int) -> Array:
         """A sample of the rows that lie between two visits to one end state, or in it."""
         rows = np.flatnonzero((self.last_core == state) & (self.next_core == state))
-        return rows[spaced(len(rows), SAMPLE)]
+        return sampled(rows, SAMPLE)
 
     def label_crossings(self, states: States, crossings: Crossings) -> tuple[Array, Runs, Array]:
         """The rows of some crossings, where each crossing lies among them, and their states."""
@@ -221,7 +221,7 @@ def transition_probabilities(labels: Array, runs: Runs, n_states: int) -> Array:
 
 def typical_rows(points: Array, rows: Array, mean: Array, n: int = 3) -> Array:
     """Up to `n` of the ascending `rows` that are near `mean`, nearest first, each from another stretch of them."""
-    rows = rows[spaced(len(rows), 400)]
+    rows = sampled(rows, 400)
     columns = np.flatnonzero(mean > 0.01) if is_packed(points) else np.arange(len(mean))
     distances = np.square(take_columns(points[rows], columns) - mean[columns]).sum(axis=1)
     if is_packed(points):  # contacts outside `columns` count too

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from saddleway.parallel import kernel, summing_kernel
-from saddleway.runs import spaced
+from saddleway.runs import sampled
 from saddleway.store import Array
 
 EVIDENCE = 15.0
@@ -19,7 +19,6 @@ EVIDENCE = 15.0
 DEPTH = 0.7
 """A valley's density is at most this share of the lower peak's."""
 BINS = 40
-DIMENSIONS = 32
 
 
 @dataclass(frozen=True)
@@ -39,18 +38,6 @@ class Partition:
         margins = (points @ self.normals.reshape(k * k, -1).T.astype(points.dtype)).reshape(-1, k, k) - self.cuts
         margins[:, np.arange(k), np.arange(k)] = np.inf
         return margins.min(axis=2).argmax(axis=1)
-
-
-def leading_axes(points: Array, n: int = DIMENSIONS) -> Array:
-    """Up to `n` orthonormal directions, as columns, that hold most of the points' variance."""
-    if points.shape[1] <= n:
-        return np.eye(points.shape[1], dtype=points.dtype)
-    centred = points - points.mean(axis=0)
-    axes = np.random.default_rng(0).standard_normal((points.shape[1], n + 8)).astype(points.dtype)
-    for _ in range(3):
-        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
-    projected = centred @ axes
-    return axes @ np.linalg.eigh(projected.T @ projected)[1][:, : -n - 1 : -1]
 
 
 def find_clusters(points: Array, resolution: float, smallest: int, views: Sequence[Array] = ()) -> Partition:
@@ -105,7 +92,7 @@ def _directions(centred: Array, smallest: int) -> Array:
     axes = np.linalg.eigh(centred.T @ centred)[1].T[:-4:-1]
     norms = np.einsum("ij,ij->i", centred, centred)
     seeds = np.argsort(norms, kind="stable")[len(norms) // 2 :]
-    seeds = centred[seeds[spaced(len(seeds), 64)]]
+    seeds = centred[sampled(seeds, 64)]
     clumps = centred[np.argpartition(norms - 2 * seeds @ centred.T, smallest, axis=1)[:, :smallest]].mean(axis=1)
     lengths = np.linalg.norm(clumps, axis=1)
     units, chosen = clumps / np.maximum(lengths, 1e-12)[:, None], list[int]()

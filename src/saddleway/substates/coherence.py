@@ -3,7 +3,7 @@
 import numpy as np
 
 from saddleway.metrics import nearest
-from saddleway.runs import Runs, spaced
+from saddleway.runs import Runs, sampled
 from saddleway.store import Array
 from saddleway.substates.hierarchy import MarkovDiffusion
 from saddleway.table import Table
@@ -26,8 +26,8 @@ def energy_coherence(energy: Array, labels: Array, w: Array, vectors: Array, run
     from sklearn.cluster import KMeans
 
     known = np.flatnonzero(np.isfinite(energy))
-    rows, n = known[spaced(len(known), 50_000)], labels.max() + 1
-    sample = w[spaced(len(w), 10_000)]
+    rows, n = sampled(known, 50_000), labels.max() + 1
+    sample = sampled(w, 10_000)
     stretch = np.linalg.cholesky(vectors.T @ vectors).astype(np.float32)  # undoes the whitening
     plain = MarkovDiffusion().fit(sample @ stretch)
     level = int(abs(np.log(np.divide(plain.sizes, n))).argmin())

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from saddleway.metrics import nearest
 from saddleway.parallel import for_blocks, kernel
-from saddleway.runs import spaced
+from saddleway.runs import sampled
 from saddleway.store import Array
 
 
@@ -25,7 +25,7 @@ def neighbour_graph(points: Array, n_neighbours: int) -> csr_array:
     centres = np.array([points[own].mean(axis=0) for own in members])
     pairs, gaps = [], []
     for a, b in zip(*_tree(centres), strict=True):
-        ours, theirs = (own[spaced(len(own), 2000)] for own in (members[a], members[b]))
+        ours, theirs = (sampled(own, 2000) for own in (members[a], members[b]))
         indices, distances = nearest(points[ours], points[theirs])
         pairs.append((ours[distances.argmin()], theirs[indices[distances.argmin(), 0]]))
         gaps.append(distances.min())

@@ -11,7 +11,7 @@ from saddleway.errors import require
 from saddleway.features import ContactMaps
 from saddleway.metrics import distinct, nearest, pack
 from saddleway.results import Landscape, Pathways, Space
-from saddleway.runs import spaced
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import Table
 from saddleway.workflows.options import Options, applied
@@ -81,7 +81,7 @@ def _place_on_graph(result: Pathways, points: Array) -> dict[str, Array]:
     network, seen = result.network, result.frames.points
     # Crossings are rare, so the frames in nodes are sampled apart from the rest.
     in_nodes = np.concatenate(
-        [own[spaced(len(own), REFERENCES // len(network.nodes) + 1)] for own in network.extents.split(network.rows)]
+        [sampled(own, REFERENCES // len(network.nodes) + 1) for own in network.extents.split(network.rows)]
     )
     rows = np.union1d(in_nodes, spaced(len(seen), REFERENCES))
     first, kind = distinct(points)

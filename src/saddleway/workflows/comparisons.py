@@ -8,7 +8,7 @@ import numpy as np
 from saddleway.errors import require
 from saddleway.metrics import distinct, group_means
 from saddleway.results import Pathways
-from saddleway.runs import spaced
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import Table
 
@@ -21,7 +21,7 @@ def _graph_rows(result: Pathways, node: int) -> Array:
     network.members(node)
     same_graph = np.repeat(network.nodes["graph"] == network.nodes["graph"][node], network.extents.lengths)
     rows = np.unique(network.rows[same_graph])
-    return rows[spaced(len(rows), SAMPLE)]
+    return sampled(rows, SAMPLE)
 
 
 def _kmeans(result: Pathways, rows: Array, k: int, seed: int) -> Array:

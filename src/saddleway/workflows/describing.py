@@ -11,7 +11,7 @@ from saddleway.routes import wording
 from saddleway.routes.ends import CHANGING, feature_scales, state_means
 from saddleway.routes.events import equal_stays
 from saddleway.routes.places import Journeys, transition_probabilities, typical_rows
-from saddleway.runs import Runs, spaced
+from saddleway.runs import Runs, sampled, spaced
 from saddleway.store import Array
 from saddleway.table import Table
 from saddleway.workflows.end_states import Ends
@@ -78,9 +78,12 @@ def make_kinetics(
     ]
 
     # Rare states need every frame, and common ones only a sample.
-    rows = np.flatnonzero((statistics["population"] * len(labels) < 50_000)[labels])
-    rows = np.union1d(rows, spaced(len(labels), 100_000))
-    means = group_means(frames.points[rows], labels[rows], n)[:, : frames.n_columns]
+    chosen = (statistics["population"] * len(labels) < 50_000)[labels]
+    chosen[spaced(len(labels), 100_000)] = True
+    rows, means = (
+        np.flatnonzero(chosen),
+        group_means(frames.points, np.where(chosen, labels, -1), n)[:, : frames.n_columns],
+    )
     typical = [
         typical_rows(frames.points, own, means[state]) if len(own := rows[labels[rows] == state]) else own
         for state in range(n)
@@ -119,7 +122,7 @@ def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Arra
     """Each route in words, there and back."""
     n = routes.max() + 1
     members = [np.flatnonzero(routes == route) for route in range(n)]
-    events = np.concatenate([np.zeros(0, int), *(own[spaced(len(own), DESCRIBED_EVENTS)] for own in members)])
+    events = np.concatenate([np.zeros(0, int), *(sampled(own, DESCRIBED_EVENTS) for own in members)])
     (rows, event), routes = journeys.crossings.take(events).inner_rows(), routes[events]
     level = np.clip(STEPS * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, STEPS - 1).astype(int)
     cell = routes[event] * STEPS + level

@@ -14,7 +14,7 @@ from saddleway.metrics import nearest
 from saddleway.modes.qaa import MOST_MODES
 from saddleway.parallel import check_memory
 from saddleway.results import Landscape, Pathways
-from saddleway.runs import spaced
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import energy_coherence
@@ -118,7 +118,7 @@ def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Lan
         dataset, settings["modes"], dihedrals=settings["features"] == "dihedrals", paper=paper, seed=settings["seed"]
     )
     w, landmarks = fitted.coordinates, spaced(reading.n_frames, n_landmarks)
-    points = w if len(landmarks) == len(w) else w[landmarks]
+    points = sampled(w, n_landmarks)
     hierarchy = MarkovDiffusion().fit(points)
     scores, errors = levels.held_out_scores(points, hierarchy)
     table = {

@@ -14,7 +14,7 @@ from saddleway.metrics import excess_kurtosis
 from saddleway.modes import Modes, Moments, trust
 from saddleway.modes.qaa import anharmonic, times
 from saddleway.results.space import Space, flat_features
-from saddleway.runs import spaced
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import Table, counted
 
@@ -93,7 +93,7 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
         return FittedModes(space, w, Table(table), covered, None, None, warnings)
 
     fitted = superpose(sample, reference)
-    bonds = Bonds.measure(fitted[spaced(len(fitted), 2000)], molecule.neighbours())
+    bonds = Bonds.measure(sampled(fitted, 2000), molecule.neighbours())
     if torsions is None:
         mean, motions, variances = modes.mean.reshape(-1, 3), modes.vectors, moments.variance
         rmsd = np.sqrt(deviations / molecule.n_atoms)

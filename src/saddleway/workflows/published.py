@@ -12,7 +12,7 @@ from saddleway.results import Frames, Network
 from saddleway.routes import DIRECTIONS, END, START
 from saddleway.routes.places import Journeys, visit_statistics
 from saddleway.routes.published import merge_nodes, nested_chains
-from saddleway.runs import ranges, spaced
+from saddleway.runs import ranges, sampled, spaced
 from saddleway.store import Array
 from saddleway.workflows.describing import describe_routes, join_networks, make_kinetics, make_network
 from saddleway.workflows.end_states import Ends
@@ -55,13 +55,13 @@ def density_graph(
     lines, total, limit = [], len(rows), int(np.sqrt(PAIR_BUDGET / frames.points.shape[1]))
     sample = spaced(total, 50 * limit)
     if len(sample) > limit and (kinds := len(distinct(frames.points[rows[sample]])[0])) > limit:
-        sample = sample[spaced(len(sample), len(sample) * limit // kinds)]
+        sample = sampled(sample, len(sample) * limit // kinds)
     rows, weights = rows[sample], weights[sample]
     points = frames.points[rows]
     exponent = recipe.exponent or (1 if is_packed(points) else 2)
     bandwidth = recipe.bandwidth or 1.0
     if not (recipe.bandwidth or is_packed(points)):
-        reach = nearest(points[spaced(len(points), 1000)], points, min(11, len(points)))[1][:, -1]
+        reach = nearest(sampled(points, 1000), points, min(11, len(points)))[1][:, -1]
         bandwidth = float(np.median(reach)) ** exponent or 1.0
     values = conditional_density(points, weights, bandwidth=bandwidth, exponent=exponent)
     kept = resample(weights, seed)
@@ -153,11 +153,11 @@ def _nearest_states(points: Array, cores: Array, rows: Array, states: Array) -> 
     for state, core in enumerate((START, END)):
         if state not in states:
             own = np.flatnonzero(cores == core)
-            own = own[spaced(len(own), 2000)]
+            own = sampled(own, 2000)
             rows, states = np.r_[rows, own], np.r_[states, np.full(len(own), state)]
     known = distinct(points[rows])[0]
     if not _few_kinds(points):  # then every frame needs its own search, so search among fewer
-        known = known[spaced(len(known), int(np.clip(4 * PAIR_BUDGET / points.size, 500, 20_000)))]
+        known = sampled(known, int(np.clip(4 * PAIR_BUDGET / points.size, 500, 20_000)))
     labels = np.empty(len(points), np.int16)
     for start in range(0, len(points), 2**20):
         first, kind = distinct(block := points[start : start + 2**20])
@@ -166,7 +166,7 @@ def _nearest_states(points: Array, cores: Array, rows: Array, states: Array) -> 
 
 
 def _few_kinds(points: Array) -> bool:
-    sample = points[spaced(len(points), 20_000)]
+    sample = sampled(points, 20_000)
     return len(distinct(sample)[0]) < len(sample) / 2
 
 

@@ -23,7 +23,7 @@ from saddleway.routes.places import (
     rough_levels,
     visit_statistics,
 )
-from saddleway.runs import spaced
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import Table
 from saddleway.workflows.describing import describe_routes, make_kinetics, make_network
@@ -72,7 +72,7 @@ def search_routes(frames: Frames, ends: Ends, journeys: Journeys, n_levels: int,
 
     graph, paths = _graph(frames, journeys, passages, levels, itineraries.branches(routes), routes)
     inner = np.flatnonzero((graph.owners > 0) & (graph.owners < graph.n_nodes - 1))
-    inner = inner[spaced(len(inner), 200_000)]
+    inner = sampled(inner, 200_000)
     seeds = np.unique(graph.owners[inner], return_inverse=True)[1]
     kinetics = _kinetics(frames, journeys, find_intermediates(journeys, fixed, graph.points[inner], seeds), routes)
     through = [[route for route, path in enumerate(paths) if node in path] for node in range(graph.n_nodes)]
