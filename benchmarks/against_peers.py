@@ -5,6 +5,7 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import datasets
@@ -12,7 +13,9 @@ import numpy as np
 from timing import OUTPUT, best_of, command, header, once, row, saddleway
 
 import saddleway as sw
-from saddleway.features import ContactMaps, contact_pairs
+from saddleway import io
+from saddleway.features import ContactMaps, contact_pairs, superpose
+from saddleway.io.periodic import make_whole
 from saddleway.mapper import conditional_density
 from saddleway.metrics import distinct, nearest, pack, unpack
 
@@ -112,6 +115,8 @@ def mapper():
     angles = rng.uniform(0, 2 * np.pi, 50_000)
     ring = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) + rng.uniform(-0.05, 0.05, (50_000, 3))
     compare_mapper("50k distinct points on a ring in 3-D", ring, ring[:, 0], 0.3, "")
+    wide = np.hstack([ring, rng.uniform(-0.05, 0.05, (50_000, 27))])
+    compare_mapper("the same in 30 dimensions", wide, ring[:, 0], 0.5, "")
 
 
 def compare_mapper(name, points, values, cut, target):
@@ -191,7 +196,73 @@ def synthesis():
     )
 
 
-JOBS = (pathways, landscape, contacts, density, mapper, jade, neighbours, synthesis)
+def superposition():
+    import mdtraj
+
+    for name, (topology, runs) in {
+        "100k × 76": datasets.ubiquitin(100_000),
+        "10k × 2,432": datasets.protein(10_000),
+    }.items():
+        frames = mdtraj.load(runs, top=topology)
+        xyz, reference = frames.xyz.copy(), frames[0]
+        ours, mine = best_of(lambda xyz=xyz: superpose(xyz, xyz[0]))
+        theirs, fitted = best_of(partial(frames.superpose, reference))
+        report(
+            f"Superposition, {name} atoms",
+            "MDTraj",
+            theirs,
+            ours,
+            "",
+            f"within {10 * abs(mine - fitted.xyz).max():.0e} Å",
+        )
+
+
+def mending():
+    import mdtraj
+
+    topology, runs = datasets.wrapped_protein(100_000, 1)
+    frames, scaffold = (
+        mdtraj.load(runs[:8], top=topology),
+        io.open_runs(runs[0], "all", topology=topology).selection.scaffold,
+    )
+    links = np.column_stack([scaffold.parents, np.arange(frames.n_atoms)]).astype(np.int32)
+    links = links[
+        np.r_[scaffold.spine, np.setdiff1d(links[:, 1], scaffold.spine)]
+    ]  # each atom after the one it follows
+
+    def with_ours():
+        make_whole(xyz := 10 * frames.xyz, 10 * frames.unitcell_vectors, scaffold)
+        return xyz
+
+    (ours, mine), (theirs, whole) = best_of(with_ours), best_of(lambda: frames.make_molecules_whole(sorted_bonds=links))
+    report(
+        "Making 20k frames of 608 atoms whole",
+        "MDTraj",
+        theirs,
+        ours,
+        "",
+        f"within {abs(mine - 10 * whole.xyz).max():.0e} Å",
+    )
+
+
+def slow_modes():
+    from deeptime.decomposition import TICA
+
+    topology, runs = datasets.ubiquitin(500_000)
+    result = sw.landscape(runs, topology=topology)
+    ours, (_, memory) = best_of(lambda: result.time_lagged_modes(10))
+    theirs, model = best_of(lambda: TICA(lagtime=10).fit(result.reading.runs.split(result.coordinates)).fetch_model())
+    report(
+        "Time-lagged modes, 500k × 30",
+        "deeptime's TICA",
+        theirs,
+        ours,
+        "",
+        f"autocorrelations within {abs(memory - model.singular_values).max():.0e}",
+    )
+
+
+JOBS = (pathways, landscape, contacts, density, mapper, jade, neighbours, synthesis, superposition, mending, slow_modes)
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

@@ -1,6 +1,6 @@
 """Every command beside the bare time to decode its files: python benchmarks/commands.py [--large]
 
---large adds the checks at ten times the size, which need 12 GB of disk.
+--large runs the checks at ten times the size, which need 11 GB of disk more.
 """
 
 import os
@@ -9,10 +9,11 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 
 import datasets
+from distributed import LocalCluster
 from MDAnalysis.lib.formats.libdcd import DCDFile
 from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
 from scipy.io import netcdf_file
-from timing import OUTPUT, best_of, header, once, row, saddleway
+from timing import OUTPUT, best_of, header, row, saddleway
 
 import saddleway as sw
 from saddleway import io
@@ -30,29 +31,31 @@ def count_frames(path):
         return sum(1 for _ in file)
 
 
-def analyse(label, name, data, *flags, repeats=1):
+def analyse(label, name, data, *flags, repeats=2):
     topology, runs = data
     with ProcessPoolExecutor() as pool:
-        decoding, counts = once(lambda: list(pool.map(count_frames, runs, chunksize=len(runs) // 100 + 1)))
+        decoding, counts = best_of(lambda: list(pool.map(count_frames, runs, chunksize=len(runs) // 100 + 1)), 1)
     seconds, _, memory = saddleway(name, "-s", topology, "-f", *runs, *flags, repeats=repeats, memory=True)
     row(f"`{name}`, {label}", f"{sum(counts):,}", decoding, seconds, memory)
 
 
-def after(label, *arguments):
-    target = OUTPUT.with_name("after-" + label.split()[0].strip("`,") + ".xtc" * ("--substate" in arguments))
-    row(label, saddleway(*arguments, "-o", target, "--force", repeats=1)[0])
+def after(label, name, output, *flags):
+    row(label, saddleway(name, OUTPUT, *flags, "-o", OUTPUT.with_name(output), "--force")[0])
 
 
 def usual():
-    analyse("hairpin", "pathways", datasets.hairpin(20_000), *HAIRPIN, repeats=2)
+    analyse("hairpin", "pathways", datasets.hairpin(20_000), *HAIRPIN)
     analyse("hairpin", "pathways", datasets.hairpin(1_000_000), *HAIRPIN)
     analyse("hairpin, paper's recipe", "pathways", datasets.hairpin(1_000_000), *HAIRPIN, "--recipe", "paper")
+    with LocalCluster(n_workers=os.cpu_count(), threads_per_worker=1, dashboard_address=None) as cluster:
+        on_dask = (*HAIRPIN, "--scheduler", cluster.scheduler_address)
+        analyse("hairpin, `--scheduler` on the same cores", "pathways", datasets.hairpin(1_000_000), *on_dask)
     analyse("hairpin in 3,000 files", "pathways", datasets.hairpin_as(".xtc", 300_000, 100), *HAIRPIN)
     for suffix in (".dcd", ".trr", ".nc"):
         analyse(f"hairpin as {suffix}", "pathways", datasets.hairpin_as(suffix, 300_000), *HAIRPIN)
-    for n in (10_000, 100_000):
-        analyse("76 residues, all maps distinct", "pathways", datasets.protein(n, 1))
-        analyse("the same, density graph", "pathways", datasets.protein(n, 1), "--unordered")
+    for label, flags in (("76 residues, all maps distinct", ()), ("the same, `--unordered`", ("--unordered",))):
+        for n in (10_000, 100_000):
+            analyse(label, "pathways", datasets.protein(n, 1), *flags)
     for name in ("pathways", "landscape"):
         analyse("304 residues", name, datasets.protein(10_000))
         analyse("304 residues, split across the box", name, datasets.wrapped_protein(10_000, 4))
@@ -63,31 +66,25 @@ def usual():
 
 
 def large():
-    analyse("hairpin", "pathways", datasets.hairpin(10_000_000), *HAIRPIN)
+    analyse("hairpin", "pathways", datasets.hairpin(10_000_000), *HAIRPIN, repeats=1)
     analyse("ubiquitin", "landscape", datasets.ubiquitin(2_000_000))
-    analyse("ubiquitin, `--sample all`", "landscape", datasets.ubiquitin(500_000), "--sample", "all")
+    analyse("ubiquitin, `--sample all`", "landscape", datasets.ubiquitin(500_000), "--sample", "all", repeats=1)
 
 
 def others():
     topology, runs = datasets.ubiquitin(200_000)
     header("Command, on the 200,000-frame landscape", "Seconds")
-    after("`synthesize -n 5000 --runs 40`", "synthesize", OUTPUT, "-n", 5000, "--runs", 40)
-    after("`assign`, the same frames", "assign", OUTPUT, "-s", topology, "-f", *runs)
-    after("`binding`", "binding", OUTPUT, "--complex", datasets.protein(10_000)[0])
-    after("`report`", "report", OUTPUT)
-    for flags in (["--substate", "0"], ["--representatives"], ["--figures", "pdf"], ["--frames"]):
-        row(
-            f"`export {' '.join(flags)}`",
-            saddleway(
-                "export",
-                OUTPUT,
-                *flags,
-                "-o",
-                OUTPUT.with_name(flags[0][2:] + ".xtc" * ("0" in flags)),
-                "--force",
-                repeats=1,
-            )[0],
-        )
+    after("`synthesize -n 5000 --runs 40`", "synthesize", "synthetic", "-n", 5000, "--runs", 40)
+    after("`assign`, the same frames", "assign", "assigned.csv", "-s", topology, "-f", *runs)
+    after("`binding`", "binding", "binding", "--complex", datasets.protein(10_000)[0])
+    after("`report`", "report", "report.html")
+    for flags, output in {
+        "--substate 0": "substate.xtc",
+        "--representatives": "representatives",
+        "--figures pdf": "figures",
+        "--frames": "frames.csv",
+    }.items():
+        after(f"`export {flags}`", "export", output, *flags.split())
     row("`--help`", saddleway("--help", repeats=3)[0])
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NUMBA_CACHE_DIR"] = cache

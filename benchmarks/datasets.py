@@ -144,7 +144,9 @@ def wrapped_protein(n_frames, n_chains):
 
 def energy_tables(n_frames):
     """A GROMACS table of four energy terms for each run of `ubiquitin`."""
-    legends = [f'@ s{k} legend "{name}"' for k, name in enumerate(("Potential", "Kinetic En.", "Temperature", "Pressure"))]
+    legends = [
+        f'@ s{k} legend "{name}"' for k, name in enumerate(("Potential", "Kinetic En.", "Temperature", "Pressure"))
+    ]
     header = "\n".join(['@ xaxis label "Time (ps)"', '@ yaxis label "(kJ/mol)"', *legends])
     paths = [run.with_suffix(".xvg") for run in ubiquitin(n_frames)[1]]
     for k, path in enumerate(paths):

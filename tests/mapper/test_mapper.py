@@ -62,7 +62,7 @@ def test_the_spanning_tree_equals_scipys(seed, n, binary):
 
 
 @pytest.mark.parametrize("kind", ["cloud", "clumps", "grid with repeats", "line"])
-def test_the_tree_through_nested_boxes_equals_that_over_all_pairs(kind):
+def test_the_tree_through_nested_boxes_equals_that_over_all_pairs(kind, monkeypatch):
     rng = np.random.default_rng(len(kind))
     points = {
         "cloud": rng.standard_t(2, (9001, 3)),
@@ -70,9 +70,10 @@ def test_the_tree_through_nested_boxes_equals_that_over_all_pairs(kind):
         "grid with repeats": rng.integers(70, size=(4096, 2)),
         "line": rng.exponential(size=(2500, 1)),
     }[kind].astype("f4")
+    expected = np.sort(spanning_tree(points)[1])
+    monkeypatch.setattr("saddleway.mapper.trees.BOXES_FROM", 0)
     edges, lengths = spanning_tree(points)
-    wide = spanning_tree(np.pad(points, ((0, 0), (0, 9))))[1]  # in so many dimensions no boxes are made
-    np.testing.assert_allclose(np.sort(lengths), np.sort(wide), rtol=1e-5)
+    np.testing.assert_allclose(np.sort(lengths), expected, rtol=1e-5)
     np.testing.assert_allclose(np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1), lengths, rtol=1e-5)
     assert connected_components(coo_array((np.ones(len(edges)), edges.T), (len(points),) * 2))[0] == 1
 

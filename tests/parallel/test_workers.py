@@ -78,7 +78,8 @@ def test_kernels_give_the_same_without_the_compiler_and_with_narrow_vectors(sett
         "maps = features.ContactMaps(np.arange(9) // 2, np.arange(5), 4.5)(x);"
         "print(maps.tolist(), metrics.nearest(flat, flat, 3)[0].tolist(), mapper.spanning_tree(maps)[1].tolist(),"
         "mapper.conditional_density(maps).round(3).tolist(), features.superpose(x, x[0])[5, 0].round(2),"
-        "modes.cumulant_matrices(flat[:, :11].round()).tolist(), np.sort(mapper.spanning_tree(rng.random(2200))[1]))"
+        "modes.cumulant_matrices(flat[:, :11].round()).tolist());"
+        "mapper.trees.BOXES_FROM = 0; print(np.sort(mapper.spanning_tree(rng.integers(99, size=(150, 2)))[1]).tolist())"
     )
     usual, other = (
         subprocess.check_output([sys.executable, "-c", script], env=os.environ | own) for own in ({}, setting)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from saddleway.errors import require
-from saddleway.metrics.lanes import WIDTH, at_most, load, lowest_bit, splat
+from saddleway.metrics.lanes import WIDTH, at_most, first_lanes, load, lowest_bit, splat
 from saddleway.parallel import for_blocks, kernel
 from saddleway.store import Array, Record, read_only
 
@@ -63,11 +63,6 @@ def _squared_distances(columns: Array, start: int, x: float, y: float, z: float)
 
 
 @kernel
-def _first_lanes(n: int) -> int:
-    return (1 << min(n, WIDTH)) - 1
-
-
-@kernel
 def _contacts(xyz: Array, atoms: Array, partners: Array, bits: Array, cutoff: float, maps: Array) -> None:
     """Look only at residues whose bounding spheres come near, and only at atoms near the other's sphere."""
     n = len(partners)
@@ -80,14 +75,14 @@ def _contacts(xyz: Array, atoms: Array, partners: Array, bits: Array, cutoff: fl
             for start in range(partners[i], n, WIDTH):
                 apart = load(spheres, start + 3 * spheres.shape[1]) + splat(spheres[3, i] + reach)
                 squared = _squared_distances(spheres, start, spheres[0, i], spheres[1, i], spheres[2, i])
-                near = at_most(squared, apart * apart) & _first_lanes(n - start)
+                near = at_most(squared, apart * apart) & first_lanes(n - start)
                 while near:
                     j = start + lowest_bit(near)
                     near &= near - 1
                     touching, around = 0, splat((spheres[3, j] + reach) ** 2)
                     for ours in range(atoms[i], atoms[i + 1], WIDTH):
                         squared = _squared_distances(columns, ours, spheres[0, j], spheres[1, j], spheres[2, j])
-                        close = at_most(squared, around) & _first_lanes(atoms[i + 1] - ours)
+                        close = at_most(squared, around) & first_lanes(atoms[i + 1] - ours)
                         while close and not touching:
                             a = np.uint64(ours + lowest_bit(close))
                             close &= close - 1
@@ -95,7 +90,7 @@ def _contacts(xyz: Array, atoms: Array, partners: Array, bits: Array, cutoff: fl
                                 squared = _squared_distances(
                                     columns, theirs, columns[0, a], columns[1, a], columns[2, a]
                                 )
-                                touching |= at_most(squared, limit) & _first_lanes(atoms[j + 1] - theirs)
+                                touching |= at_most(squared, limit) & first_lanes(atoms[j + 1] - theirs)
                     bit = bits[i] + j - partners[i]
                     maps[frame, bit >> 6] |= np.uint64(touching != 0) << np.uint64(bit & 63)
 

@@ -6,8 +6,8 @@ from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import ArrayLike
 
 from saddleway.errors import require
-from saddleway.metrics import as_points, distances_from, distinct, is_packed
-from saddleway.metrics.lanes import float_from_bits
+from saddleway.metrics import as_points, as_tiles, distinct, is_packed, tile_distances
+from saddleway.metrics.lanes import WIDTH, aligned, float_from_bits, store
 from saddleway.parallel import current, for_blocks, summing_kernel
 from saddleway.store import Array
 
@@ -43,7 +43,7 @@ def conditional_density(
     points, weights = points[first], np.bincount(kind, weights) / weights.sum()
     sample = weights > 0
     # In base 2 and with the weight in the exponent, each term is 2^−(scale · D^power + penalty), where D is what
-    # `distances_from` gives.
+    # `tile_distances` gives.
     scale, power = np.float32(np.log2(np.e) / bandwidth), np.float32(exponent if is_packed(points) else exponent / 2)
     penalties = -np.log2(weights[sample]).astype(np.float32)
     if current().device == "cuda":
@@ -51,12 +51,15 @@ def conditional_density(
 
         return cuda.kernel_log_sums(points, points[sample], penalties, scale, power)[kind] * np.log(2)
     padding = -len(penalties) % BLOCK
-    blocks = (
-        np.pad(points[sample], ((0, padding), (0, 0))).reshape(-1, BLOCK, points.shape[1]).transpose(0, 2, 1).copy()
+    blocks = as_tiles(np.pad(points[sample], ((0, padding), (0, 0)))).reshape(
+        -1, BLOCK // WIDTH, points.shape[1], WIDTH
     )
-    penalties = np.pad(penalties, (0, padding), constant_values=np.inf).reshape(-1, BLOCK)
+    penalties, row = (
+        aligned(np.pad(penalties, (0, padding), constant_values=np.inf).reshape(-1, BLOCK)),
+        np.zeros(BLOCK, "f4"),
+    )
     sums = for_blocks(
-        lambda rows: _log_sums(points[rows], blocks, penalties, scale, power), len(points), 256, "Density"
+        lambda rows: _log_sums(points[rows], blocks, penalties, scale, power, aligned(row)), len(points), 256, "Density"
     )
     return np.concatenate(sums)[kind] * np.log(2)
 
@@ -77,13 +80,14 @@ def checked_weights(weights: ArrayLike | None, n: int) -> Array:
 
 
 @summing_kernel
-def _log_sums(points: Array, blocks: Array, penalties: Array, scale: float, power: float) -> Array:
+def _log_sums(points: Array, blocks: Array, penalties: Array, scale: float, power: float, row: Array) -> Array:
     """−log₂ Σ 2^−e for each point. A sum that nears the limits of float32 is taken relative to its largest term."""
     shifts, sums = np.zeros(len(points), np.float32), np.zeros(len(points))
-    row = np.empty(BLOCK, np.float32)
     for block in range(len(blocks)):
         for i in range(len(points)):
-            distances_from(points[i], blocks[block], row)
+            point, tiles = points[i], blocks[block]
+            for tile in range(len(tiles)):
+                store(row, tile * WIDTH, tile_distances(point, tiles, tile))
             if power == 0.5:
                 for j in range(BLOCK):
                     row[j] = np.sqrt(row[j])

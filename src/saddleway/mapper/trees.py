@@ -6,20 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from saddleway.metrics import as_points, distances_from, is_packed
-from saddleway.metrics.lanes import WIDTH, at_most, lane, least, load, lowest_bit, smallest, splat
+from saddleway.metrics import as_points, as_tiles, is_packed, tile_distances
+from saddleway.metrics.lanes import WIDTH, at_most, choose, lane, least, load, lowest_bit, smallest, splat, store
 from saddleway.parallel import kernel
 from saddleway.store import Array
 
+BOXES_FROM = 14_000
+"""Boxes pay from about this many points, and half as many again for each dimension."""
 FARTHEST = np.finfo(np.float32).max
 
 
 def spanning_tree(points: ArrayLike) -> tuple[Array, Array]:
     """The edges, of shape (n − 1, 2), and the lengths of a minimum spanning tree. Memory is linear in n."""
     points = as_points(points)
-    # Boxes pay once the points are many for their dimension, so that most lie far from any given one.
-    if is_packed(points) or len(points) < 1200 * 1.8 ** min(points.shape[1], 30):
-        edges, lengths = _prim(points.T.copy())
+    if is_packed(points) or len(points) < BOXES_FROM * 1.5 ** min(points.shape[1], 30):
+        edges, lengths = _prim(as_tiles(points), len(points))
         return edges, lengths if is_packed(points) else np.sqrt(lengths)
     names, low, high = _nested_boxes(points)
     edges, lengths = _prim_in_boxes(low, high, len(names), len(points))
@@ -27,39 +28,30 @@ def spanning_tree(points: ArrayLike) -> tuple[Array, Array]:
 
 
 @kernel
-def _prim(columns: Array) -> tuple[Array, Array]:
-    """Points not yet in the tree are kept at the front of `columns`, so every loop is over contiguous memory."""
-    n = columns.shape[1]
+def _prim(tiles: Array, n: int) -> tuple[Array, Array]:
+    """Points not yet in the tree are kept in the first tiles, each with the one of the tree that is `nearest`."""
     edges, lengths = np.empty((n - 1, 2), np.int32), np.empty(n - 1, np.float32)
-    names, nearest = np.arange(n).astype(np.int32), np.zeros(n, np.int32)
-    reach, row = np.full(n + WIDTH, np.inf, np.float32), np.empty(n, np.float32)
-    point, joined = columns[:, 0].copy(), 0
+    names, nearest = np.arange(n), np.zeros(n + WIDTH, np.float32)  # lanes hold integers up to 2²⁴ exactly
+    reach, point, joined = np.full(n + WIDTH, np.inf, np.float32), np.empty(tiles.shape[1], tiles.dtype), 0
     for left in range(n - 1, 0, -1):
-        newest = names[joined]
-        for axis in range(len(columns)):
-            point[axis], columns[axis, joined] = columns[axis, joined], columns[axis, left]
+        newest = splat(names[joined])
+        for axis in range(len(point)):
+            point[axis] = tiles[joined // WIDTH, axis, joined % WIDTH]
+            tiles[joined // WIDTH, axis, joined % WIDTH] = tiles[left // WIDTH, axis, left % WIDTH]
         names[joined], nearest[joined], reach[joined] = names[left], nearest[left], reach[left]
-        reach[left] = np.inf
-        distances_from(point, columns, row[:left])
-        for j in range(left):
-            closer = row[j] < reach[j]
-            nearest[j] = newest if closer else nearest[j]
-            reach[j] = row[j] if closer else reach[j]
-        joined = _first_smallest(reach, left)
+        reach[left : left + WIDTH] = np.nan  # never nearest, and never replaced
+        lowest, places = splat(np.inf), splat(0)
+        for tile in range((left - 1) // WIDTH + 1):
+            at = tile * WIDTH
+            new, old = tile_distances(point, tiles, tile), load(reach, at)
+            store(nearest, at, choose(at_most(new, old), newest, load(nearest, at)))
+            now = least(new, old)
+            store(reach, at, now)
+            lowest, places = least(now, lowest), choose(at_most(now, lowest), splat(at), places)
+        k = lowest_bit(at_most(lowest, splat(smallest(lowest))))
+        joined = int(lane(places, k)) + k
         edges[left - 1, 0], edges[left - 1, 1], lengths[left - 1] = nearest[joined], names[joined], reach[joined]
     return edges, lengths
-
-
-@kernel
-def _first_smallest(values: Array, n: int) -> int:
-    """`values[:n].argmin()`, vectorised. The `WIDTH` values after those must be infinite."""
-    lanes = splat(np.inf)
-    for start in range(0, n, WIDTH):
-        lanes = least(lanes, load(values, start))
-    low, start = splat(smallest(lanes)), 0
-    while not at_most(load(values, start), low):
-        start += WIDTH
-    return start + lowest_bit(at_most(load(values, start), low))
 
 
 def _nested_boxes(points: Array) -> tuple[Array, Array, Array]:

@@ -4,15 +4,15 @@ from saddleway.metrics.axes import leading_axes, leading_span
 from saddleway.metrics.columns import autocorrelation, column_moments, excess_kurtosis
 from saddleway.metrics.hamming import distinct, hamming_to, is_packed, keep_bits, pack, unpack
 from saddleway.metrics.neighbours import nearest
-from saddleway.metrics.points import as_points, distances_from, take_columns
+from saddleway.metrics.points import as_points, as_tiles, take_columns, tile_distances
 from saddleway.metrics.sums import bootstrap, group_means, group_sums, size_ranks
 
 __all__ = [
     "as_points",
+    "as_tiles",
     "autocorrelation",
     "bootstrap",
     "column_moments",
-    "distances_from",
     "distinct",
     "excess_kurtosis",
     "group_means",
@@ -26,5 +26,6 @@ __all__ = [
     "pack",
     "size_ranks",
     "take_columns",
+    "tile_distances",
     "unpack",
 ]

@@ -65,6 +65,8 @@ def distinct(points: Array) -> tuple[Array, Array]:
     points = np.ascontiguousarray(points)
     width = points.shape[1] * points.itemsize
     keys = points.view(np.uint64 if width == 8 else np.dtype((np.void, width))).ravel()
-    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    kinds, kind = np.unique(keys, return_inverse=True)  # asking for the first rows would take a slower, stable sort
+    first = np.full(len(kinds), len(keys))
+    np.minimum.at(first, kind, np.arange(len(keys)))
     order = np.argsort(first)
     return first[order], np.argsort(order)[kind]

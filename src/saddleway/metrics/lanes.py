@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
+from saddleway.parallel import kernel
 from saddleway.store import Array
 
 WIDTH = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
@@ -60,7 +61,8 @@ def _lowered(result: Any, emit: Callable[..., Any], arity: int) -> Callable[[Cal
 
 def _address(context: Any, builder: Any, kinds: Any, array: Any, start: Any) -> Any:
     data = context.make_array(kinds[0])(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
+    vector = ir.VectorType(context.get_value_type(kinds[0].dtype), WIDTH)
+    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
 def _emit_load(context: Any, builder: Any, kinds: Any, array: Any, start: Any) -> Any:
@@ -72,9 +74,30 @@ def _emit_store(context: Any, builder: Any, kinds: Any, array: Any, start: Any, 
     return context.get_dummy_value()
 
 
-def _emit_splat(context: Any, builder: Any, kinds: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kinds[0], types.float32), _INDEX(0))
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
+
+
+def _emit_splat(context: Any, builder: Any, kinds: Any, value: Any) -> Any:
+    return _repeated(builder, context.cast(builder, value, kinds[0], types.float32))
+
+
+def _emit_differences(context: Any, builder: Any, kinds: Any, array: Any, start: Any, value: Any) -> Any:
+    ours, theirs = _emit_load(context, builder, kinds, array, start), _repeated(builder, value)
+    if kinds[0].dtype == types.float32:
+        gap = builder.fsub(ours, theirs)
+        return builder.fmul(gap, gap, flags=["contract"])
+    count = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(ours.type, [ours.type]), f"llvm.ctpop.v{WIDTH}i64"
+    )
+    counts = builder.trunc(builder.call(count, [builder.xor(ours, theirs)]), ir.VectorType(_INDEX, WIDTH))
+    return builder.sitofp(counts, _VECTOR)
+
+
+def _emit_choose(context: Any, builder: Any, kinds: Any, mask: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.trunc(mask, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
+    return builder.select(bits, a, b)
 
 
 def _emit_at_most(context: Any, builder: Any, kinds: Any, a: Any, b: Any) -> Any:
@@ -116,8 +139,8 @@ def splat(a: float) -> Any:
 
 @_lowered(_LANES, _emit_least, 2)
 def least(a: Any, b: Any) -> Any:
-    """The smaller value in each lane."""
-    return np.minimum(a, b)
+    """The smaller value in each lane; that of `b` if either is NaN."""
+    return np.where(a < b, a, b)
 
 
 @_lowered(types.float32, lambda context, builder, kinds, a, b: builder.extract_element(a, b), 2)
@@ -138,10 +161,17 @@ def lowest_bit(a: int) -> int:
     return (int(a) & -int(a)).bit_length() - 1
 
 
-@_lowered(types.int32, lambda context, builder, kinds, word: builder.trunc(builder.ctpop(word), _INDEX), 1)
-def count_bits(a: np.uint64) -> int:
-    """The number of set bits in a 64-bit word."""
-    return int(a).bit_count()
+@_lowered(_LANES, _emit_choose, 3)
+def choose(a: int, b: Any, c: Any) -> Any:
+    """The lanes of `b` where the mask `a` is set, and elsewhere those of `c`."""
+    return np.where(a >> np.arange(WIDTH) & 1, b, c)
+
+
+@_lowered(_LANES, _emit_differences, 3)
+def differences(a: Array, b: int, c: Any) -> Any:
+    """What `load` gives, each against `c`: the squared difference of numbers, or the differing bits of 64-bit words."""
+    values = load(a, b)
+    return np.bitwise_count(values ^ c).astype(np.float32) if a.dtype == np.uint64 else np.square(values - c)
 
 
 @_lowered(types.float32, lambda context, builder, kinds, bits: builder.bitcast(bits, ir.FloatType()), 1)
@@ -154,6 +184,20 @@ def float_from_bits(a: np.int32) -> np.float32:
 def smallest(a: Any) -> np.float32:
     """The smallest lane."""
     return a.min()
+
+
+def aligned(values: Array) -> Array:
+    """A C-contiguous copy that starts on a cache line. NumPy's arrays seldom do, and then every load spans two."""
+    spare = np.empty(values.nbytes + 64, np.uint8)
+    copy = spare[-spare.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+@kernel
+def first_lanes(n: int) -> int:
+    """A mask of the first `n` lanes, or of all."""
+    return (1 << min(n, WIDTH)) - 1
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:

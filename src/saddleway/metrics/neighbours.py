@@ -6,8 +6,8 @@ from scipy.spatial import KDTree
 
 from saddleway.errors import require
 from saddleway.metrics.hamming import is_packed
-from saddleway.metrics.lanes import WIDTH, at_most, least, load, lowest_bit, splat
-from saddleway.metrics.points import as_points, distances_from
+from saddleway.metrics.lanes import WIDTH, aligned, at_most, first_lanes, lane, least, load, lowest_bit, splat
+from saddleway.metrics.points import as_points, as_tiles, tile_distances
 from saddleway.parallel import current, for_blocks, kernel, summing_kernel
 from saddleway.store import Array, read_only
 
@@ -47,8 +47,8 @@ def nearest(queries: ArrayLike, points: ArrayLike, k: int = 1) -> tuple[Array, A
     indices = np.zeros((len(queries), k), np.int32)
     distances = np.full((len(queries), k), np.inf, np.float32)
     if is_packed(points):
-        columns = np.ascontiguousarray(points.T).copy()
-        for_blocks(lambda rows: _scan_maps(queries[rows], columns, indices[rows], distances[rows]), len(queries), 1024)
+        tiles, n = as_tiles(points), len(points)
+        for_blocks(lambda rows: _scan_maps(queries[rows], tiles, n, indices[rows], distances[rows]), len(queries), 256)
         return indices, distances
     if points.shape[1] <= TREE_DIMENSIONS and len(points) > 2000:
         distances[:], indices[:] = KDTree(points).query(queries, range(1, k + 1), workers=current().threads)
@@ -78,7 +78,7 @@ def _tiles(points: Array, shrink: np.float32) -> Array:
     padded[:n, :d] = -2 * points
     padded[:n, d] = shrink * np.einsum("ij,ij->i", points, points)
     padded[n:, d] = np.inf
-    return np.ascontiguousarray(padded.reshape(-1, TILE, d + 1).transpose(0, 2, 1))
+    return aligned(padded.reshape(-1, TILE, d + 1).mT)
 
 
 @kernel
@@ -93,15 +93,16 @@ def _offer(indices: Array, distances: Array, row: int, index: int, distance: flo
 
 
 @kernel
-def _scan_maps(queries: Array, columns: Array, indices: Array, distances: Array) -> None:
-    n = columns.shape[1]
-    row = np.full(n + WIDTH, np.inf, np.float32)
-    for query in range(len(queries)):
-        distances_from(queries[query], columns, row[:n])
-        for start in range(0, n, WIDTH):
-            if at_most(load(row, start), splat(distances[query, -1] - 1)):
-                for j in range(start, start + WIDTH):
-                    _offer(indices, distances, query, j, row[j])
+def _scan_maps(queries: Array, tiles: Array, n: int, indices: Array, distances: Array) -> None:
+    for first in range(0, len(tiles), 16):  # a few tiles at a time, which stay in the cache
+        for query in range(len(queries)):
+            for tile in range(first, min(first + 16, len(tiles))):
+                found = tile_distances(queries[query], tiles, tile)
+                nearer = at_most(found, splat(distances[query, -1] - 1)) & first_lanes(n - tile * WIDTH)
+                while nearer:
+                    k = lowest_bit(nearer)
+                    _offer(indices, distances, query, tile * WIDTH + k, lane(found, k))
+                    nearer &= nearer - 1
 
 
 @summing_kernel

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from saddleway.errors import require
 from saddleway.metrics.hamming import is_packed, pack, take_bits
-from saddleway.metrics.lanes import count_bits
+from saddleway.metrics.lanes import WIDTH, aligned, differences
 from saddleway.parallel import kernel
 from saddleway.store import Array
 
@@ -36,24 +36,17 @@ def take_columns(points: Array, columns: Array) -> Array:
     return take_bits(points, columns) if is_packed(points) else points.take(columns, axis=1)
 
 
-@kernel
-def distances_from(point: Array, columns: Array, out: Array) -> None:
-    """Fill `out` with the Hamming or the squared Euclidean distance from `point` to the first `len(out)` columns.
+def as_tiles(points: Array) -> Array:
+    """Points in tiles of shape (d, WIDTH), one point per lane; zeros fill the last tile."""
+    padded = np.pad(points, ((0, -len(points) % WIDTH), (0, 0)))
+    return aligned(padded.reshape(-1, WIDTH, points.shape[1]).mT)
 
-    `columns` holds one point per column, so that the inner loop runs along memory and is vectorised.
-    """
-    value, others = point[0], columns[0]
-    for j in range(len(out)):
-        out[j] = _term(value, others[j], columns.itemsize)
+
+@kernel
+def tile_distances(point: Array, tiles: Array, tile: int) -> Any:
+    """The Hamming or the squared Euclidean distances from `point` to those of one of `as_tiles`, as lanes."""
+    start = tile * len(point) * WIDTH
+    distances = differences(tiles, start, point[0])
     for axis in range(1, len(point)):
-        value, others = point[axis], columns[axis]
-        for j in range(len(out)):
-            out[j] += _term(value, others[j], columns.itemsize)
-
-
-@kernel
-def _term(a: Any, b: Any, itemsize: int) -> np.float32:
-    """Words have 8 bytes and features 4; the compiler settles which."""
-    if itemsize == 8:
-        return np.float32(count_bits(np.uint64(a) ^ np.uint64(b)))
-    return (np.float32(a) - np.float32(b)) * (np.float32(a) - np.float32(b))
+        distances = distances + differences(tiles, start + axis * WIDTH, point[axis])
+    return distances

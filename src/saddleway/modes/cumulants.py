@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from saddleway.metrics.lanes import WIDTH, load, splat, store
+from saddleway.metrics.lanes import WIDTH, aligned, load, splat, store
 from saddleway.parallel import current, kernel, spread
 from saddleway.store import Array
 
@@ -61,15 +61,10 @@ def _table(task: tuple[Array, Array | None]) -> Array:
     padded = np.zeros((2, n + WIDTH, m), np.float32)  # a load may run past the last frame
     padded[0, :n], padded[1, :n] = y, (y if later is None else later)[:, ::-1]
     width = len(heights) * COLUMNS
-    table, (rows, columns) = np.zeros((width + ROWS, width), np.float32), _aligned((2, BLOCK, width + WIDTH))
+    rows, columns = aligned(np.zeros((2, BLOCK, width + WIDTH), np.float32))
+    table = np.zeros((width + ROWS, width), np.float32)
     _sum_products(padded[0], padded[1], n, heights, rows, columns, table)
     return table[: len(k), : len(k)]
-
-
-def _aligned(shape: tuple[int, ...]) -> Array:
-    """Zeros that start on a cache line, where loads are quickest."""
-    spare = np.zeros(np.prod(shape) + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
 
 
 @kernel

@@ -137,11 +137,12 @@ def time_lagged(modes: Modes, w: Array, runs: Runs, lag: int, order: int = 2) ->
     require(order in (2, 4), f"The order of time-lagged modes is 2 or 4, not {order}.")
     require(1 <= lag < runs.lengths.max(), f"The lag must be from 1 to {runs.lengths.max() - 1} frames, not {lag}.")
     rows = runs.lagged(lag, 500_000)
-    now, later = w[rows], w[rows + lag]
-    lagged = (now.T @ later + later.T @ now).astype(float) / (2 * len(rows))
+    products = for_blocks(lambda some: w.take(rows[some], 0).T @ w.take(rows[some] + lag, 0), len(rows), 8192)
+    lagged = np.sum(products, axis=0, dtype=float) / len(rows)
+    lagged = (lagged + lagged.T) / 2
     rotation, converged = np.linalg.eigh(lagged)[1], True
     if order == 4:
-        rotation, converged = joint_diagonaliser(cumulant_matrices(now, later))
+        rotation, converged = joint_diagonaliser(cumulant_matrices(w[rows], w[rows + lag]))
     memory = np.einsum("ik,ij,jk->k", rotation, lagged, rotation)
     slowest = np.argsort(-memory, kind="stable")
-    return modes.mixed(_signed(rotation[:, slowest], now)).replace(converged=converged), memory[slowest]
+    return modes.mixed(_signed(rotation[:, slowest], sampled(w, 200_000))).replace(converged=converged), memory[slowest]

@@ -80,10 +80,8 @@ def make_kinetics(
     # Rare states need every frame, and common ones only a sample.
     chosen = (statistics["population"] * len(labels) < 50_000)[labels]
     chosen[spaced(len(labels), 100_000)] = True
-    rows, means = (
-        np.flatnonzero(chosen),
-        group_means(frames.points, np.where(chosen, labels, -1), n)[:, : frames.n_columns],
-    )
+    means = group_means(frames.points, np.where(chosen, labels, -1), n)[:, : frames.n_columns]
+    rows = np.flatnonzero(chosen)
     typical = [
         typical_rows(frames.points, own, means[state]) if len(own := rows[labels[rows] == state]) else own
         for state in range(n)
