@@ -9,7 +9,7 @@ import pytest
 from molecules import residues, universe, wobble, write
 
 import saddleway as sw
-from saddleway import SaddlewayError
+from saddleway import SaddlewayError, io
 
 FORMATS = ["xtc", "trr", "dcd", "nc", "pdb"]
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -144,3 +144,12 @@ def test_files_that_are_not_runs_are_named(name, content, message, peptide, read
     (tmp_path / name).write_bytes(content)
     with pytest.raises(SaddlewayError, match=message):
         read(tmp_path / name, peptide[1])
+
+
+@pytest.mark.parametrize("suffix", ["rst7", "inpcrd"])
+def test_an_amber_restart_serves_as_a_structure(suffix, peptide, tmp_path):
+    _, top, xyz = peptide
+    numbers = [f"{value:12.7f}" for value in xyz[0].ravel()]
+    lines = ["".join(numbers[start : start + 6]) for start in range(0, len(numbers), 6)]
+    (path := tmp_path / f"folded.{suffix}").write_text("\n".join(["title", f"{xyz.shape[1]:5}", *lines, ""]))
+    np.testing.assert_allclose(io.read_structure(path, "all", top)[1], xyz[:1], atol=1e-5)

@@ -142,7 +142,7 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     progress = np.r_[-1, 2, states["progress"][2:]][shown]
     order = np.argsort(progress)
     x = np.cumsum(np.diff(progress[order], prepend=-1) > 0.06)[np.argsort(order)]
-    y = _apart(x, np.where(shown < 2, 0, _lanes(states["routes"][shown]) + 0.4 * (x % 2) + 0.3), 0.7)
+    y = _apart(x, np.where(shown < 2, 0, _lanes(states["routes"][shown]) + 0.25 * (x % 2) + 0.65), 0.7)
     arrows = []
     exits = (chances - np.diag(np.diag(chances)))[np.ix_(shown, shown)] * (shown >= 2)[:, None]
     for a, b in np.argwhere(exits > smallest * exits.sum(axis=1, keepdims=True)):
