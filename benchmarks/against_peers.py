@@ -155,11 +155,11 @@ def jade():
             return TD4.TD4(white, m=30, V=whitening, lag=0, verbose=False)
 
     ours, modes = best_of(lambda: sw.QAA().fit(x))
-    for peer, target, fit in (
-        ("pyanca", 15, with_pyanca),
-        ("FastICA", "", lambda: FastICA(whiten_solver="eigh", random_state=0).fit(x).components_),
+    fast = FastICA(whiten_solver="eigh", random_state=0)
+    for peer, target, (theirs, unmixing) in (
+        ("pyanca", 15, once(with_pyanca)),
+        ("FastICA", "", best_of(lambda: fast.fit(x).components_)),
     ):
-        theirs, unmixing = once(fit)
         report(
             "JADE, 500k × 30",
             peer,

@@ -11,8 +11,8 @@ from saddleway.metrics.points import as_points, as_tiles, tile_distances
 from saddleway.parallel import current, for_blocks, kernel, summing_kernel
 from saddleway.store import Array, read_only
 
-TILE = 4 * WIDTH
-"""Points scored at once against four queries: sixteen running sums, which fit in the registers."""
+TILE = 3 * WIDTH
+"""Points scored at once against four queries: twelve running sums, which fit in the registers."""
 
 GPU_PAIRS = 10**7
 """Smaller searches are over before a GPU has started."""
@@ -126,29 +126,27 @@ def _scan_tiles(
             a0 = b0 = c0 = d0 = load(tiles, at)
             a1 = b1 = c1 = d1 = load(tiles, at + WIDTH)
             a2 = b2 = c2 = d2 = load(tiles, at + 2 * WIDTH)
-            a3 = b3 = c3 = d3 = load(tiles, at + 3 * WIDTH)
             for axis in range(d):
                 at = base + axis * TILE
-                y0, y1 = load(tiles, at), load(tiles, at + WIDTH)
-                y2, y3 = load(tiles, at + 2 * WIDTH), load(tiles, at + 3 * WIDTH)
+                y0, y1, y2 = load(tiles, at), load(tiles, at + WIDTH), load(tiles, at + 2 * WIDTH)
                 x = splat(centred[i, axis])
-                a0, a1, a2, a3 = a0 + x * y0, a1 + x * y1, a2 + x * y2, a3 + x * y3
+                a0, a1, a2 = a0 + x * y0, a1 + x * y1, a2 + x * y2
                 x = splat(centred[i + 1, axis])
-                b0, b1, b2, b3 = b0 + x * y0, b1 + x * y1, b2 + x * y2, b3 + x * y3
+                b0, b1, b2 = b0 + x * y0, b1 + x * y1, b2 + x * y2
                 x = splat(centred[i + 2, axis])
-                c0, c1, c2, c3 = c0 + x * y0, c1 + x * y1, c2 + x * y2, c3 + x * y3
+                c0, c1, c2 = c0 + x * y0, c1 + x * y1, c2 + x * y2
                 x = splat(centred[i + 3, axis])
-                d0, d1, d2, d3 = d0 + x * y0, d1 + x * y1, d2 + x * y2, d3 + x * y3
+                d0, d1, d2 = d0 + x * y0, d1 + x * y1, d2 + x * y2
             if not (
-                at_most(least(least(a0, a1), least(a2, a3)), splat(limits[i]))
-                | at_most(least(least(b0, b1), least(b2, b3)), splat(limits[i + 1]))
-                | at_most(least(least(c0, c1), least(c2, c3)), splat(limits[i + 2]))
-                | at_most(least(least(d0, d1), least(d2, d3)), splat(limits[i + 3]))
+                at_most(least(least(a0, a1), a2), splat(limits[i]))
+                | at_most(least(least(b0, b1), b2), splat(limits[i + 1]))
+                | at_most(least(least(c0, c1), c2), splat(limits[i + 2]))
+                | at_most(least(least(d0, d1), d2), splat(limits[i + 3]))
             ):
                 continue
-            scores = ((a0, a1, a2, a3), (b0, b1, b2, b3), (c0, c1, c2, c3), (d0, d1, d2, d3))
+            scores = ((a0, a1, a2), (b0, b1, b2), (c0, c1, c2), (d0, d1, d2))
             for query in range(i, min(i + 4, n)):
-                for part in range(4):
+                for part in range(3):
                     passed = at_most(scores[query - i][part], splat(limits[query]))
                     while passed:
                         j = tile * TILE + part * WIDTH + lowest_bit(passed)

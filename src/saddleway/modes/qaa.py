@@ -111,7 +111,8 @@ def times(y: Array, matrix: Array, out: Array | None = None) -> Array:
 def anharmonic(principal: Modes, y: Array, at_most: int | None = None) -> tuple[Modes, Array]:
     """Rotate `principal` modes by JADE on `at_most` of their coordinates `y`; also returns the map from y to w."""
     white = whitening(y)  # `y` is white already, but for rounding and the approximation used on wide data
-    sample = times(sampled(y, at_most or len(y)), white)
+    sample = sampled(y, at_most or len(y))
+    sample = sample if abs(white - np.eye(len(white))).max() < 1e-4 else times(sample, white)
     rotation, converged = jade(sample if len(sample) == len(y) else standardised(sample))
     order = np.argsort(-principal.mixed(white @ rotation).amplitudes, kind="stable")
     matrix = white @ _signed(rotation[:, order], sample)
@@ -126,7 +127,7 @@ def standardised(y: Array) -> Array:
 
 def _signed(rotation: Array, y: Array) -> Array:
     """Point each mode towards its longer tail, which does not depend on how the molecule is oriented."""
-    return rotation * np.where(column_moments(times(y, rotation))[2] < 0, -1, 1)
+    return rotation * np.where(column_moments(times(sampled(y, 100_000), rotation))[2] < 0, -1, 1)
 
 
 def time_lagged(modes: Modes, w: Array, runs: Runs, lag: int, order: int = 2) -> tuple[Modes, Array]:
@@ -145,4 +146,4 @@ def time_lagged(modes: Modes, w: Array, runs: Runs, lag: int, order: int = 2) ->
         rotation, converged = joint_diagonaliser(cumulant_matrices(w[rows], w[rows + lag]))
     memory = np.einsum("ik,ij,jk->k", rotation, lagged, rotation)
     slowest = np.argsort(-memory, kind="stable")
-    return modes.mixed(_signed(rotation[:, slowest], sampled(w, 200_000))).replace(converged=converged), memory[slowest]
+    return modes.mixed(_signed(rotation[:, slowest], w)).replace(converged=converged), memory[slowest]
