@@ -5,7 +5,6 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 
 import datasets
@@ -197,52 +196,38 @@ def synthesis():
 
 
 def superposition():
+    compare_superposition("100k × 76 atoms", *datasets.ubiquitin(100_000))
+    compare_superposition("10k × 2,432 atoms", *datasets.protein(10_000))
+
+
+def compare_superposition(name, topology, runs):
     import mdtraj
 
-    for name, (topology, runs) in {
-        "100k × 76": datasets.ubiquitin(100_000),
-        "10k × 2,432": datasets.protein(10_000),
-    }.items():
-        frames = mdtraj.load(runs, top=topology)
-        xyz, reference = frames.xyz.copy(), frames[0]
-        ours, mine = best_of(lambda xyz=xyz: superpose(xyz, xyz[0]))
-        theirs, fitted = best_of(partial(frames.superpose, reference))
-        report(
-            f"Superposition, {name} atoms",
-            "MDTraj",
-            theirs,
-            ours,
-            "",
-            f"within {10 * abs(mine - fitted.xyz).max():.0e} Å",
-        )
+    frames = mdtraj.load(runs, top=topology)
+    xyz, reference = frames.xyz.copy(), frames[0]
+    ours, mine = best_of(lambda: superpose(xyz, xyz[0]))
+    theirs, fitted = best_of(lambda: frames.superpose(reference))
+    report(f"Superposition, {name}", "MDTraj", theirs, ours, "", f"within {10 * abs(mine - fitted.xyz).max():.0e} Å")
 
 
 def mending():
     import mdtraj
 
     topology, runs = datasets.wrapped_protein(100_000, 1)
-    frames, scaffold = (
-        mdtraj.load(runs[:8], top=topology),
-        io.open_runs(runs[0], "all", topology=topology).selection.scaffold,
-    )
-    links = np.column_stack([scaffold.parents, np.arange(frames.n_atoms)]).astype(np.int32)
-    links = links[
-        np.r_[scaffold.spine, np.setdiff1d(links[:, 1], scaffold.spine)]
-    ]  # each atom after the one it follows
+    frames = mdtraj.load(runs[:8], top=topology)
+    scaffold = io.open_runs(runs[0], "all", topology=topology).selection.scaffold
+    # MDTraj gets the same links, with each atom after the one that it follows.
+    atoms = np.r_[scaffold.spine, np.setdiff1d(np.arange(frames.n_atoms), scaffold.spine)]
+    links = np.column_stack([scaffold.parents[atoms], atoms]).astype(np.int32)
 
     def with_ours():
         make_whole(xyz := 10 * frames.xyz, 10 * frames.unitcell_vectors, scaffold)
         return xyz
 
-    (ours, mine), (theirs, whole) = best_of(with_ours), best_of(lambda: frames.make_molecules_whole(sorted_bonds=links))
-    report(
-        "Making 20k frames of 608 atoms whole",
-        "MDTraj",
-        theirs,
-        ours,
-        "",
-        f"within {abs(mine - 10 * whole.xyz).max():.0e} Å",
-    )
+    ours, mine = best_of(with_ours)
+    theirs, whole = best_of(lambda: frames.make_molecules_whole(sorted_bonds=links))
+    agreement = f"within {abs(mine - 10 * whole.xyz).max():.0e} Å"
+    report("Making 20k frames of 608 atoms whole", "MDTraj", theirs, ours, "", agreement)
 
 
 def slow_modes():

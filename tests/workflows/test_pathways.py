@@ -188,3 +188,11 @@ def test_the_papers_comparisons():
     assert np.median(sw.kmeans_within_levels(result)["jaccard"]) > 0.9
     embedded = sw.embed(result, route=0, at_most=300)
     assert abs(np.corrcoef(embedded["x"], embedded["progress"])[0, 1]) > 0.8
+
+
+def test_routes_are_found_in_the_wide_maps_of_a_protein_and_the_report_says_how(tmp_path):
+    case = planted.folding({"0123": 0.6, "3210": 0.4}, residues=100, runs=4, frames=8000, stay=60)
+    result = sw.pathways(case.maps, native_pairs=case.native_pairs)
+    assert case.match(planted.foldings(result))[0]
+    sw.write_report(result, tmp_path / "report.html")
+    assert "Only the contacts that vary most" in (tmp_path / "report.html").read_text("utf-8")

@@ -51,17 +51,14 @@ def conditional_density(
 
         return cuda.kernel_log_sums(points, points[sample], penalties, scale, power)[kind] * np.log(2)
     padding = -len(penalties) % BLOCK
-    blocks = as_tiles(np.pad(points[sample], ((0, padding), (0, 0)))).reshape(
-        -1, BLOCK // WIDTH, points.shape[1], WIDTH
-    )
-    penalties, row = (
-        aligned(np.pad(penalties, (0, padding), constant_values=np.inf).reshape(-1, BLOCK)),
-        np.zeros(BLOCK, "f4"),
-    )
-    sums = for_blocks(
-        lambda rows: _log_sums(points[rows], blocks, penalties, scale, power, aligned(row)), len(points), 256, "Density"
-    )
-    return np.concatenate(sums)[kind] * np.log(2)
+    tiles = as_tiles(np.pad(points[sample], ((0, padding), (0, 0))))
+    blocks = tiles.reshape(-1, BLOCK // WIDTH, *tiles.shape[1:])
+    penalties = aligned(np.pad(penalties, (0, padding), constant_values=np.inf).reshape(-1, BLOCK))
+
+    def log_sums(rows: slice) -> Array:
+        return _log_sums(points[rows], blocks, penalties, scale, power, aligned(np.zeros(BLOCK, np.float32)))
+
+    return np.concatenate(for_blocks(log_sums, len(points), 256, "Density"))[kind] * np.log(2)
 
 
 def resample(weights: ArrayLike, seed: int = 0) -> Array:

@@ -1,6 +1,8 @@
 """A methods paragraph, ready to paste."""
 
 from saddleway.results import Landscape, Pathways
+from saddleway.routes.ends import WIDEST_MAP, is_wide
+from saddleway.routes.itineraries import MOST_EVENTS
 from saddleway.table import counted
 from saddleway.version import __version__
 
@@ -49,6 +51,10 @@ def _pathways(result: Pathways) -> list[str]:
             "valley in density or by the contact that forms first. Intermediates were assigned by a hidden Markov "
             "model."
         )
+        if len(result.events or ()) > MOST_EVENTS:
+            sentences.append(f"Routes were found among {MOST_EVENTS:,} evenly spread events, and all were assigned.")
+        if is_wide(result.frames.points):
+            sentences.append(f"Only the contacts that vary most, up to {WIDEST_MAP:,}, were used to find them.")
     else:
         sentences.append(
             f"Mapper (Yao et al. 2009) was run with a conditional density filter, {cover}, and single linkage."

@@ -13,6 +13,7 @@ from saddleway.store import Array, Record
 
 SAMPLE = 20_000
 MOST_COLUMNS = 512
+WIDEST_MAP = 4096
 FEW_CONTACTS = 6
 CHANGING = 0.3
 """A contact belongs to the transition if its frequency differs by this much between the end states."""
@@ -56,12 +57,17 @@ def varying_columns(points: Array, at_most: int = MOST_COLUMNS) -> Array:
     return np.sort(most[variance[most] > 0.002])
 
 
+def is_wide(points: Array) -> bool:
+    """Whether these are maps with too many contacts to use them all."""
+    return is_packed(points) and 64 * points.shape[1] > WIDEST_MAP
+
+
 def narrowed(points: Array, rows: Array) -> Array:
     """Wide maps cut down to the contacts that vary most, in all frames or in the given `rows`."""
-    if not is_packed(points) or 64 * points.shape[1] <= 8 * MOST_COLUMNS:
+    if not is_wide(points):
         return points
     samples = (points, points[sampled(rows, sample_size(points))])
-    return keep_bits(points, np.union1d(*(varying_columns(sample, 4 * MOST_COLUMNS) for sample in samples)))
+    return keep_bits(points, np.union1d(*(varying_columns(sample, WIDEST_MAP // 2) for sample in samples)))
 
 
 def state_means(points: Array, cores: Array, weights: Array | None = None) -> tuple[Array, Array]:

@@ -184,7 +184,8 @@ def visit_statistics(journeys: Journeys, labels: Array, n_states: int, weights: 
     frames, visits, mass, back, on, heights, squares, steps = sums
     with np.errstate(invalid="ignore", divide="ignore"):
         progress = heights / frames
-        memory = np.nan_to_num(2 * (squares / frames - progress**2) / (steps / (frames - visits)), nan=1.0, posinf=1.0)
+        variance = np.maximum(squares / frames - progress**2, 0)
+        memory = np.nan_to_num(2 * variance / (steps / (frames - visits)), nan=1.0, posinf=1.0)
         return {
             "population": mass / mass.sum(),
             "visits": visits.astype(int),
