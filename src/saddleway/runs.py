@@ -41,6 +41,12 @@ class Runs(Record):
     def lengths(self) -> Array:
         return np.diff(self.bounds)
 
+    def begins(self) -> Array:
+        """Whether each row is the first of its run."""
+        mask = np.zeros(self.n_frames + 1, bool)
+        mask[self.bounds] = True
+        return mask[:-1]
+
     def slices(self) -> list[slice]:
         """The rows of each run."""
         return [slice(*edges) for edges in pairwise(self.bounds.tolist())]

@@ -16,6 +16,8 @@ from saddleway.parallel import kernel
 from saddleway.store import Array, read_only
 
 XTC_MAGIC, TRR_MAGIC = 1995, 1993
+HEADER = 23
+"""Words before the coordinates of an XTC frame; fewer if it has at most 9 atoms."""
 WINDOW = 2**16
 """Words of an XTC file that are read at a time while it is indexed."""
 MANY_ATOMS = 4000
@@ -65,7 +67,7 @@ def open_xtc(path: Path) -> XdrFile:
         head, size = file.read(8), path.stat().st_size // 4
         magic, n_atoms = struct.unpack(">2i", head.ljust(8, b"\0"))
         require(magic == XTC_MAGIC and n_atoms > 0, f"{path} does not start like an XTC file.")
-        words, place = np.empty(WINDOW if n_atoms < MANY_ATOMS else 23, np.uint32), 0
+        words, place = np.empty(WINDOW if n_atoms < MANY_ATOMS else HEADER, np.uint32), 0
         offsets, times = [np.zeros(0, int)], [np.zeros(0, np.uint32)]
         while place < size:
             file.seek(4 * place)
@@ -89,7 +91,7 @@ def _big_endian(word: int) -> int:
 def _walk_xtc(words: Array, n_atoms: int, left: int) -> tuple[Array, int]:
     """The first word of each sound frame that ends within the `left` words of the file, and the word after them."""
     starts, n, place = np.empty(len(words) // 14 + 1, np.int64), 0, 0
-    header = 23 if n_atoms > 9 else 14
+    header = HEADER if n_atoms > 9 else 14
     while place + header <= len(words):
         if _big_endian(words[place]) != XTC_MAGIC:
             break
@@ -110,13 +112,16 @@ def is_xtc(source: Source) -> bool:
 def xtc_bytes(source: Source, times: Array) -> Iterator[bytearray]:
     """Each frame of an XTC source as it is stored, but for its time. Copying loses nothing, and needs no decoding."""
     assert isinstance(source, XdrFile)
-    n_atoms = source.shape[0]
-    with Path(source.name).open("rb") as file:
+    path, words = Path(source.name), np.empty(HEADER, np.uint32)
+    size = path.stat().st_size
+    with path.open("rb") as file:
         for offset, time in zip(source.offsets.tolist(), times.tolist(), strict=True):
             file.seek(offset)
-            frame = bytearray(file.read(92 if n_atoms > 9 else 56))
-            frame[12:16] = struct.pack(">f", time)
-            yield frame + file.read((int.from_bytes(frame[88:], "big") + 3) // 4 * 4 if n_atoms > 9 else 12 * n_atoms)
+            _, length = _walk_xtc(words[: file.readinto(words.data) // 4], source.shape[0], (size - offset) // 4)
+            file.seek(offset)
+            frame = bytearray(file.read(4 * length))
+            struct.pack_into(">f", frame, 12, time)
+            yield frame
 
 
 def open_trr(path: Path) -> XdrFile:

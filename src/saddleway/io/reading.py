@@ -138,8 +138,7 @@ class Reading(Record):
         """Only the rows in the mask `keep`, with a new run starting at each row in the mask `breaks`."""
         if keep.all() and not breaks.any():
             return self
-        begins = breaks.copy()
-        begins[self.runs.bounds[:-1]] = True
+        begins = breaks | self.runs.begins()
         rows = np.flatnonzero(keep)
         starts = np.flatnonzero(np.diff(np.cumsum(begins)[rows], prepend=0))
         run, place = self.runs.locate(rows[starts])

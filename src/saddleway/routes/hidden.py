@@ -84,8 +84,7 @@ class States:
         leave = 1 / np.maximum(self.lifetimes, 1.5)
         stay, switch = np.log(1 - leave), np.log(leave / min(len(self) - 1, 4))
         weights, offsets = linear.T.astype(np.float32), (barred + constant).astype(np.float32)
-        begins, labels = np.zeros(len(points) + 1, bool), np.empty(len(points), np.int16)
-        begins[runs.bounds] = True
+        begins, labels = runs.begins(), np.empty(len(points), np.int16)
 
         def label_block(rows: slice) -> None:
             values = take_columns(points[rows], columns)

@@ -9,7 +9,7 @@ from saddleway.metrics import group_means, group_sums, is_packed, keep_bits, lea
 from saddleway.routes.ends import CHANGING, MOST_COLUMNS, feature_scales, state_means
 from saddleway.routes.events import equal_stays
 from saddleway.routes.valleys import find_clusters
-from saddleway.runs import sampled, spaced
+from saddleway.runs import sampled
 from saddleway.store import Array
 
 MOST_EVENTS = 2000
@@ -134,16 +134,15 @@ def _borrow_skipped(places: Array, visited: Array) -> Array:
     hop would look like a route of their own.
     """
     n, n_levels, d = places.shape
+    if visited.all() or n_levels == 1:
+        return places
     flat = places.reshape(n, -1)
-    axes = leading_axes(flat[spaced(n, MOST_EVENTS)], 16)
+    axes = leading_axes(sampled(flat, MOST_EVENTS), 16)
     whole, filled = flat @ axes, places.copy()
     for level in range(n_levels):
-        donors, skipped = np.flatnonzero(visited[:, level]), np.flatnonzero(~visited[:, level])
-        if len(skipped) and n_levels > 1:
-            donors, elsewhere = (
-                sampled(donors, MOST_EVENTS),
-                whole - places[:, level] @ axes[level * d :][:d],
-            )
+        donors, skipped = sampled(np.flatnonzero(visited[:, level]), MOST_EVENTS), np.flatnonzero(~visited[:, level])
+        if len(skipped):
+            elsewhere = whole - places[:, level] @ axes[level * d :][:d]
             alike = nearest(elsewhere[skipped], elsewhere[donors], min(5, len(donors)))[0]
             filled[skipped, level] = places[donors[alike], level].mean(axis=1)
     return filled

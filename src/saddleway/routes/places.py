@@ -40,10 +40,21 @@ class Journeys:
     def next_core(self) -> Array:
         return nearest_core(self.cores, self.runs, ahead=True)
 
-    def basin(self, state: int) -> Array:
-        """A sample of the rows that lie between two visits to one end state, or in it."""
-        rows = np.flatnonzero((self.last_core == state) & (self.next_core == state))
-        return sampled(rows, SAMPLE)
+    @cached_property
+    def basins(self) -> dict[int, Array]:
+        """For each end state, a sample of the rows that lie between two visits to it, or in it."""
+        return {
+            state: sampled(np.flatnonzero((self.last_core == state) & (self.next_core == state)), SAMPLE)
+            for state in (START, END)
+        }
+
+    @cached_property
+    def scales(self) -> Array:
+        return feature_scales(self.points, self.cores)
+
+    def heights(self, rows: Array, groups: Array, n_groups: int, weights: Array | None = None) -> Array:
+        """The mean progress of each group of `rows`."""
+        return group_means(self.progress[rows, None], groups, n_groups, weights)[:, 0]
 
     def label_crossings(self, states: States, crossings: Crossings) -> tuple[Array, Runs, Array]:
         """The rows of some crossings, where each crossing lies among them, and their states."""
@@ -58,7 +69,7 @@ class Journeys:
 
     def end_states(self, traps: States | None = None) -> States:
         """The two basins, without the frames that look more like one of the `traps`."""
-        rows = [self.basin(START), self.basin(END)]
+        rows = [self.basins[START], self.basins[END]]
         points, labels = self.points[np.concatenate(rows)], np.repeat([0, 1], [len(rows[0]), len(rows[1])])
         lifetime = 2 * self.runs.n_frames / (len(self.crossings) + 1)
         states = States.of(points, labels, 2, lifetime)
@@ -80,7 +91,7 @@ def find_traps(journeys: Journeys) -> States:
     level = rough_levels(journeys.progress[rows], 6)
     weights = equal_stays(event, level)
     passing = States.of(journeys.points[rows], level, level.max() + 1, 3, weights) if len(rows) else places[:0]
-    heights = np.r_[heights, np.bincount(level, journeys.progress[rows] * weights) / np.bincount(level, weights)]
+    heights = np.r_[heights, journeys.heights(rows, level, len(passing), weights)]
     # Every candidate may claim any frame here, the cores included.
     candidates = (places + passing).as_traps()
     _, extents, labels = journeys.label_crossings(candidates, journeys.training)
@@ -95,7 +106,7 @@ def find_traps(journeys: Journeys) -> States:
         advance = (heights[after] - heights[before]) * (1 - 2 * journeys.training.direction[visitor])
         on_the_way = len(visitor) >= FEWEST_VISITS and advance.mean() + 2 * advance.std() / len(advance) ** 0.5 > 0.12
         is_end = np.mean(ends == place) > 0.1 or nearest[:, place].min() < MERGING_DISTANCE
-        folded = is_packed(journeys.points) and heights[place] > journeys.progress[journeys.basin(END)].mean() - 0.1
+        folded = is_packed(journeys.points) and heights[place] > journeys.progress[journeys.basins[END]].mean() - 0.1
         if not (on_the_way or is_end or folded):
             traps.append(place)
     return places[np.array(traps, int)].as_traps()
@@ -108,16 +119,13 @@ def _long_lived(journeys: Journeys) -> tuple[States, Array]:
         return journeys.end_states()[:0], np.zeros(0)
     rows, window = (starts[:, None] + np.arange(WINDOW)).ravel(), np.repeat(np.arange(len(starts)), WINDOW)
     points, packed = journeys.points[rows], is_packed(journeys.points)
-    means = group_means(points, window, len(starts)) / (
-        1 if packed else feature_scales(journeys.points, journeys.cores)
-    )
+    means = group_means(points, window, len(starts)) / (1 if packed else journeys.scales)
     means = (means - means.mean(axis=0))[:, varying_columns(points)].astype(np.float32)
     means = means @ leading_axes(means)
     labels = find_clusters(means, CONTACT_RESOLUTION * packed, max(6, len(means) // 250)).classify(means)
     labels = np.unique(labels, return_inverse=True)[1][window]
-    return States.of(points, labels, labels.max() + 1, 10 * WINDOW), np.bincount(
-        labels, journeys.progress[rows]
-    ) / np.bincount(labels)
+    places = States.of(points, labels, labels.max() + 1, 10 * WINDOW)
+    return places, journeys.heights(rows, labels, len(places))
 
 
 def find_intermediates(journeys: Journeys, fixed: States, rows: Array, seeds: Array) -> States:
@@ -134,12 +142,9 @@ def find_intermediates(journeys: Journeys, fixed: States, rows: Array, seeds: Ar
         starts, _ = stretches(labels, extents)
         visitors = np.unique(extents.locate(starts)[0] * len(states) + labels[starts]) % len(states)
         common = np.bincount(visitors, minlength=len(states)) >= max(FEWEST_VISITS, 0.01 * len(extents))
-        heights = np.bincount(labels, journeys.progress[rows], len(states)) / np.maximum(
-            np.bincount(labels, minlength=len(states)), 1
-        )
-        merged = _merge_nearest(
-            states, len(fixed), abs(heights - heights[:2].mean()) < 0.25 * (heights[1] - heights[0])
-        )
+        heights = journeys.heights(rows, labels, len(states))
+        midway = abs(heights - heights[:2].mean()) < 0.25 * (heights[1] - heights[0])
+        merged = _merge_nearest(states, len(fixed), midway)
         kept = common[merged] & (merged >= len(fixed))
         targets = np.where(kept, np.searchsorted(np.unique(merged[kept]), merged), -1)[labels]
         inside = targets >= 0
@@ -177,9 +182,7 @@ def visit_statistics(journeys: Journeys, labels: Array, n_states: int, weights: 
     through, however slowly, the two times are alike.
     """
     sums = np.zeros((8, n_states))
-    begins = np.zeros(len(labels), bool)
-    begins[journeys.runs.bounds[:-1]] = True
-    arrays = (labels, begins, journeys.progress.astype(np.float32, copy=False), journeys.next_core)
+    arrays = (labels, journeys.runs.begins(), journeys.progress.astype(np.float32, copy=False), journeys.next_core)
     _add_visits(*map(read_only, (*arrays, np.ones(0) if weights is None else weights)), sums)
     frames, visits, mass, back, on, heights, squares, steps = sums
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -73,7 +73,7 @@ def novelty_limit(points: Array) -> float:
     odd = np.arange(len(points)) * min(40, len(points)) // len(points) % 2 == 1
     if odd.all() or not odd.any():
         return 0.0
-    tested = points[odd][spaced(odd.sum(), 5000)]
+    tested = sampled(points[odd], 5000)
     return float(np.quantile(nearest(tested, points[~odd])[1], 0.999, method="higher"))
 
 

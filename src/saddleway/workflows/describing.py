@@ -8,7 +8,7 @@ from saddleway.mapper import MapperGraph
 from saddleway.metrics import group_means, group_sums
 from saddleway.results import Frames, Kinetics, Network
 from saddleway.routes import wording
-from saddleway.routes.ends import CHANGING, feature_scales, state_means
+from saddleway.routes.ends import CHANGING, state_means
 from saddleway.routes.events import equal_stays
 from saddleway.routes.places import Journeys, transition_probabilities, typical_rows
 from saddleway.runs import Runs, sampled, spaced
@@ -87,8 +87,7 @@ def make_kinetics(
         for state in range(n)
     ]
     if frames.pairs is None:
-        scales = feature_scales(frames.points, journeys.cores)
-        held = [wording.features_held(mean, means.mean(axis=0), scales, frames.name) for mean in means]
+        held = [wording.features_held(mean, means.mean(axis=0), journeys.scales, frames.name) for mean in means]
     else:
         held = [wording.contacts_held(mean, means[0], means[1], means.mean(axis=0), frames.name) for mean in means]
     table = {
@@ -119,8 +118,7 @@ def _routes_through(journeys: Journeys, labels: Array, n_states: int, routes: Ar
 def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Array) -> list[tuple[str, str]]:
     """Each route in words, there and back."""
     n = routes.max() + 1
-    members = [np.flatnonzero(routes == route) for route in range(n)]
-    events = np.concatenate([np.zeros(0, int), *(sampled(own, DESCRIBED_EVENTS) for own in members)])
+    events = np.concatenate([sampled(np.flatnonzero(routes == route), DESCRIBED_EVENTS) for route in range(n)])
     (rows, event), routes = journeys.crossings.take(events).inner_rows(), routes[events]
     level = np.clip(STEPS * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, STEPS - 1).astype(int)
     cell = routes[event] * STEPS + level
@@ -138,8 +136,8 @@ def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Arra
             heights, theirs = (levels + 0.5) / STEPS, seen[others].sum(axis=0)[levels]
             straight = states[0] + np.outer(heights, states[1] - states[0])
             against = np.where(theirs > 0.5, sums[others].sum(axis=0)[levels] / np.maximum(theirs, 0.5), straight)
-            path, scales = (sums / seen)[route, levels], feature_scales(frames.points, ends.cores)
-            words.append((wording.feature_detour(path, against, scales, heights, frames.name),) * 2)
+            path = sums[route, levels] / seen[route, levels]
+            words.append((wording.feature_detour(path, against, journeys.scales, heights, frames.name),) * 2)
         else:
             against = along[others].mean(axis=0) if n > 1 else along[route]
             words.append(_order_in_words(frames, ends.native, states[1] - states[0], along[route], against))

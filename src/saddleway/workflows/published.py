@@ -152,8 +152,7 @@ def _nearest_states(points: Array, cores: Array, rows: Array, states: Array) -> 
     """Give every frame the state of the nearest of `rows`. An end state that has no node is added from its core."""
     for state, core in enumerate((START, END)):
         if state not in states:
-            own = np.flatnonzero(cores == core)
-            own = sampled(own, 2000)
+            own = sampled(np.flatnonzero(cores == core), 2000)
             rows, states = np.r_[rows, own], np.r_[states, np.full(len(own), state)]
     known = distinct(points[rows])[0]
     if not _few_kinds(points):  # then every frame needs its own search, so search among fewer

@@ -63,7 +63,7 @@ def search_routes(frames: Frames, ends: Ends, journeys: Journeys, n_levels: int,
 
     starts = None
     if ends.native is not None and frames.pairs is not None:
-        starts = Starts.of(frames.points, ends.native, frames.pairs[ends.native], crossings, journeys.basin(END))
+        starts = Starts.of(frames.points, ends.native, frames.pairs[ends.native], crossings, journeys.basins[END])
     find = partial(_routes, itineraries.chart(), starts)
     routes = find(itineraries.seen)
     routes = size_ranks(np.bincount(routes))[routes]
