@@ -14,7 +14,7 @@ from timing import OUTPUT, best_of, command, header, once, row, saddleway
 import saddleway as sw
 from saddleway import io
 from saddleway.features import ContactMaps, contact_pairs, superpose
-from saddleway.io.periodic import make_whole
+from saddleway.io.molecule.periodic import make_whole
 from saddleway.mapper import conditional_density
 from saddleway.metrics import distinct, nearest, pack, unpack
 

@@ -17,7 +17,7 @@ from timing import OUTPUT, best_of, header, row, saddleway
 
 import saddleway as sw
 from saddleway import io
-from saddleway.io.periodic import make_whole
+from saddleway.io.molecule.periodic import make_whole
 
 HAIRPIN = ("--native-pairs", datasets.PAIRS, "--cutoff", 4)
 

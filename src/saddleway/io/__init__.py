@@ -1,14 +1,14 @@
 """Reading files as simulators really have them, and writing structures and trajectories."""
 
 from saddleway.io.dataset import Dataset, join
-from saddleway.io.energy_tables import read_energies
+from saddleway.io.formats.writers import copy_frames, write_atoms, write_pdb, write_xtc
 from saddleway.io.inputs import Parts
-from saddleway.io.molecule import Molecule
+from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
-from saddleway.io.per_frame import read_per_frame
 from saddleway.io.reading import Reading
 from saddleway.io.survey import survey
-from saddleway.io.writers import copy_frames, write_atoms, write_pdb, write_xtc
+from saddleway.io.tables.energy_tables import read_energies
+from saddleway.io.tables.per_frame import read_per_frame
 
 __all__ = [
     "Dataset",

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from saddleway.errors import require
-from saddleway.io.periodic import TORN, make_whole
+from saddleway.io.formats.sources import NumpyFile, Source, damaged
+from saddleway.io.molecule.periodic import TORN, make_whole
+from saddleway.io.molecule.selection import Selection
 from saddleway.io.reading import Reading
-from saddleway.io.selection import Selection
-from saddleway.io.sources import NumpyFile, Source, damaged
 from saddleway.parallel import WorkerDied, current, spread
 from saddleway.store import Array
 

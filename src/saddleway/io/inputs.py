@@ -9,9 +9,9 @@ import MDAnalysis
 import numpy as np
 
 from saddleway.errors import SaddlewayError, explained, require
-from saddleway.io.formats import open_file, read_frames
-from saddleway.io.sources import InMemory, NumpyFile, Source
-from saddleway.io.topology import check_file, from_mdtraj, hushed, load_topology, names_atoms
+from saddleway.io.formats.sources import InMemory, NumpyFile, Source
+from saddleway.io.formats.topology import check_file, from_mdtraj, hushed, load_topology, names_atoms
+from saddleway.io.formats.trajectories import open_file, read_frames
 from saddleway.parallel import thread_map
 from saddleway.store import Array
 

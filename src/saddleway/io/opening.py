@@ -9,14 +9,14 @@ import numpy as np
 
 from saddleway.errors import require
 from saddleway.io.dataset import Dataset, Piece, gather
+from saddleway.io.formats.sources import damaged
+from saddleway.io.formats.topology import names_atoms
 from saddleway.io.inputs import Inputs, open_inputs
-from saddleway.io.molecule import Molecule
-from saddleway.io.motion import sketch
+from saddleway.io.molecule.molecule import Molecule
+from saddleway.io.molecule.selection import Detail, Selection, choose_atoms
 from saddleway.io.reading import InputFile, Reading
-from saddleway.io.selection import Detail, Selection, choose_atoms
-from saddleway.io.sources import damaged
-from saddleway.io.timeline import Timeline
-from saddleway.io.topology import names_atoms
+from saddleway.io.time.motion import sketch
+from saddleway.io.time.timeline import Timeline
 from saddleway.runs import Runs
 from saddleway.store import Array
 from saddleway.table import listed

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from saddleway.atomic import PathLike
 from saddleway.errors import require
-from saddleway.io.molecule import Molecule
+from saddleway.io.molecule.molecule import Molecule
 from saddleway.runs import Runs
 from saddleway.store import Array, Record
 from saddleway.table import counted

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from saddleway.io.dataset import Dataset, Piece, join, run_pieces
-from saddleway.io.motion import Motion, find_jumps, is_ordered, is_resolved, pose, share_of_swaps, sketch
+from saddleway.io.formats.sources import NumpyFile
 from saddleway.io.reading import Reading
-from saddleway.io.repeats import repeated_frames, repeated_runs
-from saddleway.io.sources import NumpyFile
+from saddleway.io.time.motion import Motion, find_jumps, is_ordered, is_resolved, pose, share_of_swaps, sketch
+from saddleway.io.time.repeats import repeated_frames, repeated_runs
 from saddleway.parallel import current
 from saddleway.store import Array
 from saddleway.table import counted, listed

@@ -11,11 +11,11 @@ from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 from scipy.io import netcdf_file
 
 from saddleway.errors import explained
-from saddleway.io.formats import box_cells
-from saddleway.io.gromacs import is_xtc, xtc_bytes
-from saddleway.io.molecule import Molecule
-from saddleway.io.sources import Source
-from saddleway.io.topology import hushed, posed
+from saddleway.io.formats.gromacs import is_xtc, xtc_bytes
+from saddleway.io.formats.sources import Source
+from saddleway.io.formats.topology import hushed, posed
+from saddleway.io.formats.trajectories import box_cells
+from saddleway.io.molecule.molecule import Molecule
 from saddleway.parallel import progress
 from saddleway.runs import Runs
 from saddleway.store import Array

@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from saddleway.errors import explained, require
-from saddleway.io.molecule import NEXT_CHAIN, Molecule
-from saddleway.io.periodic import Scaffold
-from saddleway.io.polymer import CALCIUM, AtomTable, Residue, find_residues
-from saddleway.io.topology import hushed, posed
+from saddleway.io.formats.topology import hushed, posed
+from saddleway.io.molecule.molecule import NEXT_CHAIN, Molecule
+from saddleway.io.molecule.periodic import Scaffold
+from saddleway.io.molecule.polymer import CALCIUM, AtomTable, Residue, find_residues
 from saddleway.store import Array
 from saddleway.table import counted, listed
 

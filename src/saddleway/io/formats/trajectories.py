@@ -15,9 +15,9 @@ from MDAnalysis.lib.util import guess_format
 from scipy.io import netcdf_file
 
 from saddleway.errors import explained, require
-from saddleway.io.gromacs import open_trr, open_xtc
-from saddleway.io.sources import InMemory, Source, as_slice, cut_short
-from saddleway.io.topology import check_file, hushed
+from saddleway.io.formats.gromacs import open_trr, open_xtc
+from saddleway.io.formats.sources import InMemory, Source, as_slice, cut_short
+from saddleway.io.formats.topology import check_file, hushed
 from saddleway.store import Array
 
 AKMA_PS = 0.04888821

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from saddleway.errors import require
-from saddleway.io.per_frame import as_array, one_per_file, spread_over_rows
 from saddleway.io.reading import Reading
-from saddleway.io.text_tables import TextTable, read_table
-from saddleway.io.timeline import PICOSECONDS
+from saddleway.io.tables.per_frame import as_array, one_per_file, spread_over_rows
+from saddleway.io.tables.text_tables import TextTable, read_table
+from saddleway.io.time.timeline import PICOSECONDS
 from saddleway.store import Array
 from saddleway.table import listed
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from saddleway.errors import explained, require
 from saddleway.io.reading import Reading
-from saddleway.io.text_tables import read_table
+from saddleway.io.tables.text_tables import read_table
 from saddleway.store import Array
 
 

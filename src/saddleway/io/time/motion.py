@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import median_filter
 
-from saddleway.io.repeats import frame_hashes
+from saddleway.io.time.repeats import frame_hashes
 from saddleway.parallel import kernel
 from saddleway.runs import Runs, sampled, spaced
 from saddleway.store import Array

@@ -11,7 +11,7 @@ import numpy as np
 from charset_normalizer import from_path
 
 from saddleway.errors import SaddlewayError, require
-from saddleway.io.topology import check_file
+from saddleway.io.formats.topology import check_file
 from saddleway.store import Array
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?")

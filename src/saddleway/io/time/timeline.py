@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from saddleway.errors import SaddlewayError, require
-from saddleway.io.gromacs import check_reaches
+from saddleway.io.formats.gromacs import check_reaches
+from saddleway.io.formats.sources import Source
 from saddleway.io.inputs import Inputs
-from saddleway.io.sources import Source
 from saddleway.store import Array
 from saddleway.table import counted, listed
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from saddleway.io.molecule import NEXT_CHAIN
-from saddleway.io.periodic import shortest_lengths
+from saddleway.io.molecule.molecule import NEXT_CHAIN
+from saddleway.io.molecule.periodic import shortest_lengths
 from saddleway.store import Array
 
 CAPS = {"ACE", "NME", "NMA", "NHE", "NH2", "FOR"}

@@ -11,7 +11,7 @@ import numpy as np
 from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
 
 from saddleway.errors import require
-from saddleway.io.sources import Source, as_slice, cut_short, damaged
+from saddleway.io.formats.sources import Source, as_slice, cut_short, damaged
 from saddleway.parallel import kernel
 from saddleway.store import Array, read_only
 

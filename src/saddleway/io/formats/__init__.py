@@ -1,0 +1,1 @@
+"""Trajectory and topology files: a reader for each format, and the writers."""

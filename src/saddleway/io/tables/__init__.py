@@ -1,0 +1,1 @@
+"""Text tables that give a value for each frame, such as energies and weights."""

@@ -1,0 +1,1 @@
+"""How frames follow one another: time steps, restarts, repeats and jumps."""
