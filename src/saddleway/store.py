@@ -111,4 +111,6 @@ def _decode(node: Any, arrays: Any) -> Any:
     if "array" in node:
         return arrays[node["array"]]
     fields = {key: _decode(item, arrays) for key, item in node["fields"].items()}
+    if node.get("record") in ("Landscape", "Pathways") and "warnings" in fields:
+        fields["notices"] = fields.pop("warnings")
     return Record._kinds[node["record"]](**fields) if "record" in node else fields

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from saddleway.atomic import PathLike
 from saddleway.errors import require
 from saddleway.io.molecule.molecule import Molecule
+from saddleway.notices import Notice
 from saddleway.runs import Runs
 from saddleway.store import Array, Record
 from saddleway.table import counted
@@ -81,8 +82,8 @@ class Reading(Record):
     """The time between rows in ps, if known."""
     dt_source: str
     ordered: bool
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
+    notes: tuple[Notice | str, ...]
+    warnings: tuple[Notice | str, ...]
 
     @property
     def n_frames(self) -> int:
@@ -102,7 +103,7 @@ class Reading(Record):
         """What was read, in a few sentences."""
         step = f"{self.dt:g} ps apart" if self.dt else "with times in frames"
         runs, frames = counted(len(self.runs), "run"), counted(self.n_frames, "frame")
-        return [f"Read {runs}, {frames} {step} ({self.dt_source}).", *self.notes]
+        return [f"Read {runs}, {frames} {step} ({self.dt_source}).", *map(str, self.notes)]
 
     def run_frames(self, rows: ArrayLike) -> tuple[Array, Array]:
         """The run of each row and its frame in that run, counted before `start` and `step` were applied."""

@@ -4,6 +4,7 @@ import html
 import json
 from typing import Any
 
+from saddleway.notices import Notice
 from saddleway.store import Record
 from saddleway.table import Table
 from saddleway.version import __version__
@@ -13,8 +14,13 @@ class Result(Record):
     """A finished analysis."""
 
     settings: dict[str, Any]
-    warnings: tuple[str, ...]
+    notices: tuple[Notice | str, ...]
     """The caveats that apply."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The caveats that apply, in plain sentences."""
+        return tuple(map(str, self.notices))
 
     def findings(self) -> list[str]:
         """The answer, in plain sentences."""

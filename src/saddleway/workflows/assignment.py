@@ -39,7 +39,7 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         dataset = io.open_runs(runs, "all", old.molecule if old.kind == "coordinates" else None, **reading_options)
         reading = dataset.reading
         for line in (*reading.lines, *reading.warnings):
-            logging.getLogger("saddleway").info(line)
+            logging.getLogger("saddleway").info("%s", line)
         require(reading.kind == old.kind, f"The result was made from {old.kind}, and these runs hold {reading.kind}.")
         if old.kind != "coordinates":
             width = len(space.modes.mean) if space else result.frames.n_columns  # type: ignore[union-attr]

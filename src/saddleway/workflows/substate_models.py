@@ -44,7 +44,7 @@ def at_level(result: Landscape, level: int) -> Landscape:
         "high": high,
         "parent": hierarchy.parents(level),
     }
-    warnings, dynamics = [line for line in result.warnings if not line.startswith(GROUPS_WARNING)], None
+    warnings, dynamics = [own for own in result.notices if not str(own).startswith(GROUPS_WARNING)], None
     if reading.ordered and reading.runs.lengths.max() >= 3:
         dynamics, table["lifetime"], table["group"] = _dynamics(result, labels, table["parent"])
         if (groups := table["group"].max() + 1) > 1:
@@ -61,7 +61,7 @@ def at_level(result: Landscape, level: int) -> Landscape:
         labels=labels,
         substates=Table(table),
         dynamics=dynamics,
-        warnings=tuple(warnings),
+        notices=tuple(warnings),
         binding=None,
         projected=None,
     )
