@@ -1,107 +1,267 @@
-"""Files and folders that appear whole or not at all."""
+"""The one place where output is written. It appears whole or not at all, and never replaces an input.
+
+Even with `force`, no file that the command or its result read is replaced, and a saved output is replaced only by
+another of the same kind.
+"""
 
 import json
 import os
-import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Protocol
 
-from saddleway.errors import explained, require
+from saddleway.errors import SaddlewayError, explained, require
+from saddleway.scratch import PREFIX, clear_abandoned, scratch_folder
 
 PathLike = str | os.PathLike[str]
 
 MANIFEST = ".saddleway.json"
-"""Marks a folder as ours, and lists the entries that `force` may replace."""
+"""Marks a folder as ours, with its kind and the entries that we wrote in it."""
+
+RESULT_FILE, REPORT_FILE = "result.npz", "report.html"
+"""The two files of a result folder that can be written again by themselves."""
 
 
-def _beside(path: Path, role: str) -> Path:
-    return path.with_name(f".{role}-{secrets.token_hex(4)}-{path.name}")
+class Input(Protocol):
+    """A file that was read."""
+
+    def is_at(self, path: Path) -> bool:
+        """Whether the existing file `path` is this one, under whatever name."""
 
 
-def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+_PROTECTED: ContextVar[list[Input] | None] = ContextVar("protected", default=None)
 
 
 @contextmanager
-def new_file(path: PathLike, *, force: bool = False) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
-    path = Path(path)
-    require(not path.is_dir(), f"{path} is a folder. Give a file name.")
-    require(force or not path.exists(), f"{path} exists. Choose another name, or replace it with --force.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = _beside(path, "draft")
+def protecting(inputs: Iterable[Input] = ()) -> Iterator[list[Input]]:
+    """Within the block, refuse to replace `inputs` or any file given to `protect`. Yields the growing list of both."""
+    inputs = list(inputs)
+    token = _PROTECTED.set(inputs)
     try:
+        yield inputs
+    finally:
+        _PROTECTED.reset(token)
+        protect(inputs)
+
+
+def protect(inputs: Iterable[Input]) -> None:
+    """Add files to the `protecting` block that is in force, if there is one."""
+    if (protected := _PROTECTED.get()) is not None:
+        protected.extend(inputs)
+
+
+def check_file(path: PathLike, *, force: bool = False, inputs: Iterable[Input] = (), kind: str = "") -> Path:
+    """Refuse a file that may not be written, and return its real path. The parameters are those of `new_file`."""
+    target = _real_path(path)
+    if not target.exists():
+        return target
+    require(not target.is_dir(), f"{path} is a folder. Give a file name.")
+    require(target.is_file(), f"{path} is not an ordinary file. Give a file name.")
+    _refuse_inputs([target], inputs)
+    if (target.parent / MANIFEST).is_file() and target.name != kind:
+        folder_kind, entries = _read_manifest(target.parent)
+        require(
+            target.name not in entries,
+            f"{path} is part of a saved {folder_kind}, so it will not be replaced. Choose another -o.",
+        )
+    require(
+        kind == RESULT_FILE or not _is_saved_record(target),
+        f"{path} is a saved result, so it will not be replaced. Choose another -o.",
+    )
+    require(force, f"{path} exists. Choose another name, or replace it with --force.")
+    return target
+
+
+@contextmanager
+def new_file(path: PathLike, *, force: bool = False, inputs: Iterable[Input] = (), kind: str = "") -> Iterator[Path]:
+    """Yield a scratch path of the same name, which becomes `path` if the block succeeds.
+
+    Parameters
+    ----------
+    path
+        A symbolic link is followed.
+    force
+        Replace an existing file, and keep its permissions.
+    inputs
+        Files that must not be replaced, besides those of `protecting`.
+    kind
+        `RESULT_FILE` or `REPORT_FILE` if the new file is one, and so may replace one.
+    """
+    inputs = list(inputs)
+    target = check_file(path, force=force, inputs=inputs, kind=kind)
+    with _scratch_beside(target) as scratch:
+        (scratch / ".draft").mkdir()
+        draft = scratch / ".draft" / Path(path).name
         yield draft
         _flush(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        check_file(path, force=force, inputs=inputs, kind=kind)
+        _copy_permissions(target, draft)
+        draft.replace(target)
 
 
-def check_folder(path: PathLike, kind: str, *, force: bool = False) -> set[str]:
-    """Refuse a folder that may not be written; return the entries that writing it would replace."""
-    path = Path(path)
-    if not path.exists():
-        parent = next(folder for folder in path.resolve().parents if folder.exists())
-        require(parent.is_dir() and os.access(parent, os.W_OK), f"Cannot write in {parent}. Choose another -o.")
-        return set()
+def check_folder(
+    path: PathLike, kind: str, *, force: bool = False, inputs: Iterable[Input] = (), outdated: Iterable[str] = ()
+) -> list[str]:
+    """Refuse a folder that may not be written, and return the entries that writing it would remove.
+
+    The parameters are those of `new_folder`.
+    """
+    target = _real_path(path)
+    if not target.exists():
+        return []
+    require(target.is_dir(), f"{path} is a file, and this output is a folder. Choose another -o.")
+    require(not Path.cwd().is_relative_to(target), f"{path} holds the working folder. Choose another -o.")
+    clear_abandoned(target, _finish_swap)
+    removed = []
+    if any(target.iterdir()):
+        require(
+            (target / MANIFEST).is_file(),
+            f"{path} exists and is not a Saddleway result, so it will not be replaced. Choose another -o.",
+        )
+        found, entries = _read_manifest(target)
+        require(found == kind, f"{path} holds a {found}, which will not be replaced with a {kind}. Choose another -o.")
+        removed = [*entries, *outdated]
+        _refuse_inputs([target / name for name in removed], inputs)
+    require(os.access(target, os.W_OK), f"Cannot write in {path}. Choose another -o.")
     require(force, f"{path} exists. Choose another -o, or replace it with --force.")
-    require(not Path.cwd().is_relative_to(path.resolve()), f"{path} holds the working folder. Choose another -o.")
-    if path.is_dir() and not any(path.iterdir()):
-        return set()
-    require(
-        (path / MANIFEST).is_file(),
-        f"{path} is not a Saddleway result, so --force will not replace it. Choose another -o.",
-    )
-    with explained(f"{path / MANIFEST} is damaged"):
-        manifest = json.loads((path / MANIFEST).read_text("utf-8"))
-        found, entries = manifest["kind"], set(manifest["entries"])
-    require(found == kind, f"{path} holds a {found}, which --force will not replace with a {kind}. Choose another -o.")
-    return entries | {MANIFEST}
+    return removed
 
 
 @contextmanager
-def new_folder(path: PathLike, kind: str, *, force: bool = False) -> Iterator[Path]:
+def new_folder(
+    path: PathLike, kind: str, *, force: bool = False, inputs: Iterable[Input] = (), outdated: Iterable[str] = ()
+) -> Iterator[Path]:
     """Yield a scratch folder that becomes `path` if the block succeeds.
 
-    With `force` it takes the place of an earlier folder of the same `kind`. Whatever the user added to that folder
-    moves into the new one.
+    Parameters
+    ----------
+    kind
+        What the folder holds, in words, such as "set of figures".
+    force
+        Replace an earlier folder of the same `kind`. Its permissions, and whatever the user added to it, are kept.
+    inputs
+        Files that must not be replaced, besides those of `protecting`.
+    outdated
+        Further files in the earlier folder, by their relative paths, that go with it.
     """
-    check_folder(path, kind, force=force)
-    path = Path(path).resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = _beside(path, "draft")
-    draft.mkdir()
-    try:
+    inputs, outdated, target = list(inputs), list(outdated), _real_path(path)
+    check_folder(path, kind, force=force, inputs=inputs, outdated=outdated)
+    with _scratch_beside(target) as scratch:
+        draft = scratch / ".draft"
+        draft.mkdir()
+        _copy_permissions(target, draft)  # now, so that new files inherit the group and default ACL
         yield draft
         entries = sorted(entry.name for entry in draft.iterdir())
         (draft / MANIFEST).write_text(json.dumps({"kind": kind, "entries": entries}), "utf-8")
         for file in filter(Path.is_file, draft.iterdir()):
             _flush(file)
-        ours = check_folder(path, kind, force=force)
-        if path.exists():
-            _swap(draft, path, ours)
-        else:
-            draft.rename(path)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+            _copy_permissions(target / file.name, file)
+        removed = check_folder(path, kind, force=force, inputs=inputs, outdated=outdated)
+        if target.exists():
+            for name in set(entries) - set(removed):
+                require(
+                    not os.path.lexists(target / name),
+                    f"{Path(path, name)} is yours and would be overwritten. Choose another -o.",
+                )
+            (scratch / "swap.json").write_text(json.dumps({"name": target.name, "removed": removed}), "utf-8")
+            target.rename(scratch / "earlier")
+        draft.rename(target)
 
 
-def _swap(draft: Path, path: Path, ours: set[str]) -> None:
-    theirs = [entry.name for entry in path.iterdir() if entry.name not in ours]
-    for name in theirs:
-        require(not (draft / name).exists(), f"{path / name} is yours and would be overwritten. Choose another -o.")
-    earlier = _beside(path, "earlier")
+def written_entries(folder: Path) -> list[str]:
+    """The names of what Saddleway wrote in a folder; none if it is not one of its outputs."""
+    return _read_manifest(folder)[1] if (folder / MANIFEST).is_file() else []
+
+
+def _real_path(path: PathLike) -> Path:
+    """Follow links, check that the place can be written, and clear what killed runs left there."""
     try:
-        path.rename(earlier)
-        draft.rename(path)
-    except BaseException:
-        if not path.exists():
-            earlier.rename(path)
+        with suppress(FileNotFoundError):
+            Path(path).stat()
+    except OSError as error:  # a loop of links, a file in place of a folder, a name that is too long
+        raise SaddlewayError(f"Cannot write {path}: {error.strerror}. Choose another -o.") from error
+    target = Path(os.path.realpath(path))
+    parent = next((folder for folder in target.parents if folder.exists()), target)
+    require(os.access(parent, os.W_OK), f"Cannot write in {parent}. Choose another -o.")
+    clear_abandoned(parent, _finish_swap)
+    return target
+
+
+def _refuse_inputs(paths: list[Path], inputs: Iterable[Input]) -> None:
+    protected = [*inputs, *(_PROTECTED.get() or ())]
+    for path in filter(Path.is_file, paths):
+        require(
+            not any(file.is_at(path) for file in protected),
+            f"{path} is one of the input files, so it will not be replaced. Choose another -o.",
+        )
+
+
+def _read_manifest(folder: Path) -> tuple[str, list[str]]:
+    """The kind of one of our folders, and the entries that we wrote, the manifest included."""
+    with explained(f"{folder / MANIFEST} is damaged"):
+        manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
+        kind, listed = manifest["kind"], {*manifest["entries"], MANIFEST}
+    return kind, [entry.name for entry in folder.iterdir() if entry.name in listed]
+
+
+def _is_saved_record(path: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "metadata.npy" in archive.namelist()
+    return False
+
+
+@contextmanager
+def _scratch_beside(target: Path) -> Iterator[Path]:
+    """A scratch folder on the same disk as `target`. An error in writing there names `target`."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with scratch_folder(target.parent, _finish_swap) as scratch:
+            yield scratch
+    except OSError as error:
+        if error.errno and (error.filename is None or PREFIX in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(target)) from error
         raise
-    for name in theirs:
-        (earlier / name).rename(path / name)
-    shutil.rmtree(earlier)
+
+
+def _finish_swap(scratch: Path) -> None:
+    """Complete or undo the replacement of a folder, at whichever step it stopped."""
+    earlier = scratch / "earlier"
+    if not earlier.exists():
+        return
+    swap = json.loads((scratch / "swap.json").read_text("utf-8"))
+    target = scratch.parent.with_name(swap["name"])
+    if not target.exists():
+        earlier.rename(target)
+        return
+    for removed in (earlier / name for name in swap["removed"]):
+        if not removed.is_dir():
+            removed.unlink(missing_ok=True)
+            with suppress(OSError):
+                if removed.parent != earlier:
+                    removed.parent.rmdir()  # succeeds once it is empty
+    for entry in list(earlier.iterdir()):
+        if os.path.lexists(target / entry.name):
+            raise FileExistsError(f"{target / entry.name} exists, so the earlier one was left in {earlier}.")
+        entry.rename(target / entry.name)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Give `new` the group, mode and access lists of `old`, if that exists."""
+    if not old.exists() or stat.S_IFMT(old.stat().st_mode) != stat.S_IFMT(new.stat().st_mode):
+        return
+    with suppress(OSError):  # only members may give a file to a group
+        if os.name == "posix":
+            os.chown(new, -1, old.stat().st_gid)
+    with suppress(OSError):  # some disks keep no permissions
+        shutil.copystat(old, new)
+        os.utime(new)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -5,23 +5,27 @@ from saddleway.io.formats.writers import copy_frames, write_atoms, write_pdb, wr
 from saddleway.io.inputs import Parts
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
-from saddleway.io.reading import Reading
+from saddleway.io.provenance import named_files, remembers_inputs
+from saddleway.io.reading import InputFile, Reading
 from saddleway.io.survey import survey
 from saddleway.io.tables.energy_tables import read_energies
 from saddleway.io.tables.per_frame import read_per_frame
 
 __all__ = [
     "Dataset",
+    "InputFile",
     "Molecule",
     "Parts",
     "ReadOptions",
     "Reading",
     "copy_frames",
     "join",
+    "named_files",
     "open_runs",
     "read_energies",
     "read_per_frame",
     "read_structure",
+    "remembers_inputs",
     "reopen",
     "survey",
     "write_atoms",

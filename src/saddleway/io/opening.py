@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from saddleway.atomic import protect
 from saddleway.errors import require
 from saddleway.io.dataset import Dataset, Piece, gather
 from saddleway.io.formats.sources import damaged
@@ -14,6 +15,7 @@ from saddleway.io.formats.topology import names_atoms
 from saddleway.io.inputs import Inputs, open_inputs
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail, Selection, choose_atoms
+from saddleway.io.provenance import named_files
 from saddleway.io.reading import InputFile, Reading
 from saddleway.io.time.motion import sketch
 from saddleway.io.time.timeline import Timeline
@@ -100,6 +102,7 @@ def read_structure(structure: Any, detail: Detail, topology: Any = None) -> tupl
 
     `topology` serves only if the structure's own format names no atoms.
     """
+    protect(named_files(structure))
     bare = isinstance(structure, str | os.PathLike) and not names_atoms(Path(structure))
     inputs = open_inputs(structure, topology if bare else None)
     selection = _select(inputs, None, detail)

@@ -38,6 +38,14 @@ class InputFile(Record):
     def name(self) -> str:
         return Path(self.path).name
 
+    def is_at(self, path: Path) -> bool:
+        """Whether the existing file `path` is this one: by any link, moved, or copied under the same name."""
+        original = Path(self.path)
+        if original.is_file() and original.samefile(path):
+            return True
+        may_be_it = self.size and (path.name == original.name or not original.is_file())
+        return bool(may_be_it) and _fingerprint(path, self.size) == self.fingerprint
+
     def find(self, folder: PathLike | None = None) -> Path:
         """The file where it was or, if it has moved, under `folder`. One that has only grown is still the same."""
         require(self.size, f"This needs the frames of {self.path}, which was given in memory and not as a file.")

@@ -17,6 +17,7 @@ from saddleway.io.reading import Reading
 from saddleway.io.time.motion import Motion, find_jumps, is_ordered, is_resolved, pose, share_of_swaps, sketch
 from saddleway.io.time.repeats import repeated_frames, repeated_runs
 from saddleway.parallel import current
+from saddleway.scratch import scratch_folder
 from saddleway.store import Array
 from saddleway.table import counted, listed
 
@@ -74,7 +75,7 @@ def _make_spool(dataset: Dataset, scratch: ExitStack) -> Path | None:
     room = min(shutil.disk_usage(tempfile.gettempdir()).free / 4, LARGEST_SPOOL)
     if current().client or not dataset.sources[0].needs_process or 4 * np.prod(shape, dtype=float) > room:
         return None
-    path = Path(scratch.enter_context(tempfile.TemporaryDirectory(prefix="saddleway-")), "frames.npy")
+    path = Path(scratch.enter_context(scratch_folder()), "frames.npy")
     np.lib.format.open_memmap(path, "w+", np.float32, shape)
     return path
 

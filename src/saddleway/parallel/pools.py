@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar
 
 from saddleway.errors import SaddlewayError
 from saddleway.parallel.resources import CURRENT, Resources, current, progress, serial_blas
+from saddleway.scratch import scratch_folder
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -107,7 +108,7 @@ def _on_processes(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]
         batch = tasks[done : done + 1] if retrying else tasks[done:]
         workers = min(current().threads, len(batch))
         try:
-            with TemporaryDirectory(prefix="saddleway-") as folder, _process_pool(workers) as pool:
+            with scratch_folder() as folder, _process_pool(workers) as pool:
                 for path in _in_order(partial(_submit, pool, folder, function), batch, 3 * workers):
                     result = pickle.loads(path.read_bytes())
                     path.unlink()
@@ -120,14 +121,14 @@ def _on_processes(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]
             retrying = True
 
 
-def _through_file(folder: str, function: Callable[[T], R], task: T) -> Path:
+def _through_file(folder: Path, function: Callable[[T], R], task: T) -> Path:
     """A worker killed halfway through sending a long result would leave the pool waiting for the rest for ever."""
     with NamedTemporaryFile(dir=folder, delete=False) as file:
         pickle.dump(_alone(function, "cpu", task), file, pickle.HIGHEST_PROTOCOL)
     return Path(file.name)
 
 
-def _submit(pool: Any, folder: str, function: Callable[[T], R], task: T) -> Any:
+def _submit(pool: Any, folder: Path, function: Callable[[T], R], task: T) -> Any:
     with warnings.catch_warnings():
         # The only other threads at the fork are BLAS's idle ones, and it handles forks.
         warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
@@ -152,5 +153,7 @@ def _start_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # as is a closed terminal
     faulthandler.disable()  # the parent reports a crash
     threading.Thread(target=end_with_parent, daemon=True).start()
