@@ -95,8 +95,12 @@ CALLS = {
         x.routes, np.arange(0, x.n, 10), fresh("frames.xtc")
     ),
     "`export.representatives`": lambda x: export.representatives(x.land, fresh("states")),
-    "`export.frame_table` to CSV, pathways": lambda x: export.frame_table(x.routes).to_csv(fresh("frames.csv")),
-    "`export.frame_table` to CSV, landscape": lambda x: export.frame_table(x.land).to_csv(fresh("frames.csv")),
+    "`export.frame_table` to CSV, pathways": lambda x: export.write_csv(
+        export.frame_table(x.routes), fresh("frames.csv")
+    ),
+    "`export.frame_table` to CSV, landscape": lambda x: export.write_csv(
+        export.frame_table(x.land), fresh("frames.csv")
+    ),
     "`export.graphml`": lambda x: export.graphml(x.land, fresh("graph.graphml")),
     "`export.mode_movie`": lambda x: export.mode_movie(x.land, 1, fresh("mode.pdb")),
     "`export.save_labels`": lambda x: export.save_labels(x.land, fresh("labels.npz")),

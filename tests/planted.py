@@ -45,7 +45,11 @@ class Folding:
 
 def foldings(result):
     """A result's folding events, as `Folding.match` takes them."""
-    return [(e["run"], e["start"], e["stop"], e["route"]) for e in result.events if e["direction"] == "folding"]
+    return [
+        (e["run"], e["start"], e["stop"], e["route"])
+        for e in result.events.to_dict("records")
+        if e["direction"] == "folding"
+    ]
 
 
 def folding(

@@ -9,7 +9,7 @@ import pytest
 
 import saddleway as sw
 from saddleway import SaddlewayError, folder, store
-from saddleway.table import Table
+from saddleway.table import write_csv
 
 
 def contents(path):
@@ -34,8 +34,18 @@ def test_a_result_comes_back_whole_and_read_only_after_moving(name, request, tmp
         np.testing.assert_array_equal(first[key], second[key])
     assert loaded.summary() == result.summary()
     assert not loaded.reading.frame.flags.writeable
-    assert len(repr(loaded)) < 200 and "<table>" in loaded._repr_html_()
-    assert all(len(table.to_pandas()) == len(table) for table in loaded.tables().values())
+    assert len(repr(loaded)) < 200 and "<table" in loaded._repr_html_()
+    for key, table in result.tables().items():
+        pandas.testing.assert_frame_equal(loaded.tables()[key], table)
+
+
+def test_changing_a_returned_table_leaves_the_result_as_it_was(hairpin):
+    before = hairpin.summary()
+    for table in (hairpin.routes, hairpin.network.nodes, hairpin.kinetics[0].states, *hairpin.tables().values()):
+        table.iloc[0] = table.iloc[-1]
+        table["mine"] = 1
+        table.drop(index=1, inplace=True)
+    assert hairpin.summary() == before
 
 
 @pytest.mark.parametrize("name", ["pathways", "landscape"])
@@ -114,15 +124,20 @@ def test_moved_missing_and_changed_inputs_are_named(tmp_path):
 def test_long_tables_of_every_kind_of_column_read_back_exactly(tmp_path):
     w = np.random.default_rng(0).standard_t(1, (3, 20_001)).astype("f4")
     gaps = np.where(w[0] > 0, np.float32([np.nan]), np.float32([np.inf]))
-    table = Table({"a": w[0], "b": w[1], "n": np.arange(20_001), "gaps": gaps, "c": w[2], "far": w[0] > 9})
-    table.to_csv(tmp_path / "table.csv")
+    table = pandas.DataFrame({"a": w[0], "b": w[1], "n": np.arange(20_001), "gaps": gaps, "c": w[2], "far": w[0] > 9})
+    write_csv(table, tmp_path / "table.csv")
     read = pandas.read_csv(tmp_path / "table.csv")
-    for name, column in table.columns.items():
+    for name, column in table.items():
         np.testing.assert_array_equal(read[name].to_numpy(column.dtype), column)
 
 
 def test_text_in_tables_stays_text(tmp_path):
-    table = Table({"name": ["=1+1", "@a", '<b>"x",'], "value": [-1.5, 2, 3]})
-    table.to_csv(tmp_path / "table.csv")
+    table = pandas.DataFrame({"name": ["=1+1", "@a", '<b>"x",'], "value": [-1.5, 2, 3]})
+    write_csv(table, tmp_path / "table.csv")
     assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["'=1+1,-1.5", "'@a,2", '"<b>""x"",",3']
-    assert "<b>" not in table._repr_html_()
+
+
+def test_undefined_values_are_empty_cells(tmp_path):
+    columns = {"time": [np.nan, np.inf], "w": np.float32([0.5, np.nan]), "name": [None, "a"]}
+    write_csv(pandas.DataFrame(columns | {"n": pandas.array([-1, None])}), tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == [",0.5,,-1", "inf,,a,"]

@@ -3,16 +3,18 @@
 import json
 from pathlib import Path
 
+from pandas import DataFrame
+
 from saddleway import export, io
 from saddleway.atomic import PathLike, new_folder
 from saddleway.errors import require
 from saddleway.report import write_report
 from saddleway.results import Landscape, Pathways, Result
-from saddleway.table import Table
+from saddleway.table import write_csv
 
 KIND = "result"
 SAVED = "result.npz"
-NO_EVENTS = Table({name: [] for name in ("run", "start", "stop", "direction", "route")})
+NO_EVENTS = DataFrame({name: [] for name in ("run", "start", "stop", "direction", "route")})
 
 
 def save(result: Landscape | Pathways, folder: PathLike, *, force: bool = False) -> None:
@@ -22,11 +24,11 @@ def save(result: Landscape | Pathways, folder: PathLike, *, force: bool = False)
         (draft / "summary.json").write_text(json.dumps(result.summary(), indent=1) + "\n", "utf-8")
         write_report(result, draft / "report.html")
         for name, table in (({"events": NO_EVENTS} if isinstance(result, Pathways) else {}) | result.tables()).items():
-            table.to_csv(draft / f"{name}.csv")
+            write_csv(table, draft / f"{name}.csv")
         if isinstance(result, Landscape) and (molecule := result.reading.molecule):
             export.nmd(result, draft / "modes.nmd")
             if result.binding:
-                result.binding.conformers.to_csv(draft / "conformers.csv")
+                write_csv(result.binding.conformers, draft / "conformers.csv")
                 io.write_pdb(draft / "best_conformers.pdb", molecule, result.binding.best_structures)
 
 

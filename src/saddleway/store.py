@@ -27,6 +27,20 @@ def read_only(values: Array) -> Array:
     return view
 
 
+class _CopiedTable:
+    """A field that holds a `pandas.DataFrame`. pandas has no read-only tables, so they go in and out as copies."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __set__(self, record: Any, table: Any) -> None:
+        vars(record)[self.name] = None if table is None else table.copy().reset_index(drop=True)
+
+    def __get__(self, record: Any, owner: type) -> Any:
+        table = None if record is None else vars(record)[self.name]
+        return None if table is None else table.copy()
+
+
 @dataclass_transform(frozen_default=True)
 class Record:
     """A frozen dataclass with read-only arrays, a short `repr`, and `save` and `load`."""
@@ -37,6 +51,9 @@ class Record:
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
         Record._kinds[cls.__name__] = cls
+        for field in dataclasses.fields(cls):
+            if "DataFrame" in str(field.type):
+                setattr(cls, field.name, _CopiedTable(field.name))
 
     def __post_init__(self) -> None:
         for name, value in self._fields().items():
@@ -81,8 +98,8 @@ class Record:
 
 
 def _brief(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return f"array{value.shape}"
+    if np.ndim(value) if hasattr(value, "shape") else False:
+        return f"{'array' if isinstance(value, np.ndarray) else 'table'}{value.shape}"
     if isinstance(value, Record):
         return f"{type(value).__name__}(…)"
     if isinstance(value, tuple | dict):
@@ -94,6 +111,9 @@ def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[name] = value.astype(str) if value.dtype == object else value
         return {"array": name}
+    if hasattr(value, "to_csv"):
+        columns = {key: column.to_numpy() for key, column in value.items()}
+        return {"record": "Table", **_encode({"columns": columns}, name, arrays)}
     if isinstance(value, Record):
         return {"record": type(value).__name__, **_encode(value._fields(), name, arrays)}
     if isinstance(value, dict):
@@ -111,6 +131,10 @@ def _decode(node: Any, arrays: Any) -> Any:
     if "array" in node:
         return arrays[node["array"]]
     fields = {key: _decode(item, arrays) for key, item in node["fields"].items()}
+    if node.get("record") == "Table":
+        import pandas
+
+        return pandas.DataFrame(fields["columns"])
     if node.get("record") in ("Landscape", "Pathways") and "warnings" in fields:
         fields["notices"] = fields.pop("warnings")
     return Record._kinds[node["record"]](**fields) if "record" in node else fields

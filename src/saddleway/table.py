@@ -1,90 +1,50 @@
-"""A small table of named columns that prints, shows in a notebook, and converts to pandas or CSV."""
+"""Tables and numbers as text: safe, fast CSV files from pandas tables, and values worded for reading.
 
-import html
+pandas is imported for type checking only, so that wording a message does not load it.
+"""
+
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
 
 from saddleway.atomic import PathLike, new_file
-from saddleway.store import Array, Record, read_only
+from saddleway.store import Array
 
-SHOWN_ROWS = 20
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_FORMATS = {"f": "%.7g", "d": "%.10g"}
+ROWS_PER_WRITE = 20_000
+_FLOAT_FORMATS = {"f": "%.7g", "d": "%.10g"}
 
 
-class Table(Record):
-    """Columns of equal length.
+def records(table: DataFrame | None) -> list[dict[str, Any]]:
+    """Each row as a dictionary of plain Python values; no rows if there is no table."""
+    return [] if table is None else table.to_dict("records")
 
-    Examples
-    --------
-    >>> Table({"route": [0, 1], "share": [0.78, 0.22]})
-    route  share
-    0      0.78
-    1      0.22
+
+def take(table: DataFrame, rows: Any) -> DataFrame:
+    """The rows picked by positions or by a mask, numbered from 0 again."""
+    return table.iloc[np.asarray(rows)].reset_index(drop=True)
+
+
+def write_csv(table: DataFrame, path: PathLike, *, force: bool = False) -> None:
+    """Write a table's columns as a CSV file, whole or not at all.
+
+    Undefined values are empty cells. Text that a spreadsheet would take for a formula gets a leading apostrophe.
+    On the millions of rows of a table of frames, `DataFrame.to_csv` takes several times as long.
     """
-
-    columns: dict[str, Any]
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "columns", {name: read_only(np.asarray(own)) for name, own in self.columns.items()})
-
-    @classmethod
-    def of_rows(cls, rows: list[dict[str, Any]]) -> "Table":
-        """A table from one dictionary per row."""
-        return cls({name: [row[name] for row in rows] for name in (rows[0] if rows else ())})
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
-
-    def __getitem__(self, name: str) -> Array:
-        return self.columns[name]
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        """Each row as a dictionary of plain Python values."""
-        for row in zip(*(column.tolist() for column in self.columns.values()), strict=True):
-            yield dict(zip(self.columns, row, strict=True))
-
-    def take(self, rows: Array | slice) -> "Table":
-        """The rows picked by an index, a mask or a slice."""
-        return Table({name: column[rows] for name, column in self.columns.items()})
-
-    def cells(self) -> list[list[str]]:
-        """Each row as text, with numbers rounded for reading."""
-        return [[readable(value) for value in row.values()] for row in self]
-
-    def to_pandas(self) -> Any:
-        """A `pandas.DataFrame` with the same columns."""
-        import pandas
-
-        return pandas.DataFrame(self.columns)
-
-    def to_csv(self, path: PathLike, *, force: bool = False) -> None:
-        """Write a CSV file. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-        with new_file(path, force=force) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-            file.write(",".join(map(_field, self.columns)) + "\n")
-            for start in range(0, len(self), 20_000):
-                file.writelines(_csv_lines(list(self.take(slice(start, start + 20_000)).columns.values())))
-
-    def __repr__(self) -> str:
-        rows = [list(self.columns), *self.take(slice(SHOWN_ROWS)).cells()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join(lines + self._rest())
-
-    def _repr_html_(self) -> str:
-        def line(cells: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        body = "".join(line(row, "td") for row in self.take(slice(SHOWN_ROWS)).cells())
-        return f"<table>{line(list(self.columns), 'th')}{body}</table>{''.join(self._rest())}"
-
-    def _rest(self) -> list[str]:
-        return [f"… {len(self):,} rows in all"] if len(self) > SHOWN_ROWS else []
+    columns = [_column_values(column) for _, column in table.items()]
+    with new_file(path, force=force) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        file.write(",".join(map(_cell, table.columns)) + "\n")
+        for start in range(0, len(table), ROWS_PER_WRITE):
+            file.writelines(_csv_lines([column[start : start + ROWS_PER_WRITE] for column in columns]))
 
 
 def readable(value: Any) -> str:
@@ -107,22 +67,45 @@ def listed(items: list[Any], at_most: int = 6) -> str:
     return ", ".join(map(str, items[:at_most])) + more
 
 
-@lru_cache(maxsize=4096)
-def _field(text: str) -> str:
-    text = "'" + text if text.startswith(FORMULA_STARTS) else text
+def _column_values(column: Any) -> Array:
+    """A pandas column as an array of numbers, or of objects with "" for those that are missing."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy()
+    return column.to_numpy(object, na_value="")
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _cell(value: Any) -> str:
+    text = "'" + value if isinstance(value, str) and value.startswith(FORMULA_STARTS) else str(value)
     return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"\t\r\n') else text
 
 
+def _is_finite_float32(column: Array) -> bool:
+    return column.dtype == np.float32 and bool(np.isfinite(column).all())
+
+
+def _format_and_cells(column: Array) -> tuple[str, list[Any]]:
+    """A %-format, and the values to give it."""
+    if column.dtype == object:
+        return "%s", list(map(_cell, column.tolist()))
+    form = _FLOAT_FORMATS.get(column.dtype.char, "%s")
+    if column.dtype.kind != "f" or not np.isnan(column).any():
+        return form, column.tolist()
+    defined = ~np.isnan(column)
+    cells = np.full(len(column), "", object)
+    cells[defined] = [form % value for value in column[defined].tolist()]
+    return "%s", cells.tolist()
+
+
 def _csv_lines(columns: list[Array]) -> Iterator[str]:
-    """Tables have millions of rows. The csv module takes several times as long, above all on mode coordinates."""
-    formats, cells = [], []
-    for dense, group in groupby(columns, lambda column: column.dtype == np.float32 and np.isfinite(column).all()):
+    """Lines of text. Neighbouring columns of finite float32, such as mode coordinates, are formatted in one call."""
+    parts = []
+    for dense, group in groupby(columns, _is_finite_float32):
         if dense:
-            text = orjson.dumps(np.column_stack(list(group)).copy("C"), option=orjson.OPT_SERIALIZE_NUMPY).decode()
-            formats.append("%s")
-            cells.append(text[2:-2].split("],["))
-            continue
-        for column in group:
-            formats.append(_FORMATS.get(column.dtype.char, "%s"))
-            cells.append(list(map(_field, column.tolist())) if column.dtype.kind in "UO" else column.tolist())
-    return map((",".join(formats) + "\n").__mod__, zip(*cells, strict=True))
+            block = np.column_stack(list(group)).copy("C")
+            text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+            parts.append(("%s", text[2:-2].split("],[")))
+        else:
+            parts += map(_format_and_cells, group)
+    line = ",".join(form for form, _ in parts) + "\n"
+    return map(line.__mod__, zip(*(cells for _, cells in parts), strict=True))

@@ -46,7 +46,7 @@ def test_frames_copied_in_several_pieces_keep_their_skewed_cells_and_get_new_tim
 
 def test_every_kind_of_frame_set_through_the_command(demo, command, tmp_path):
     pathways, landscape = sw.load(demo / "pathways"), sw.load(demo / "landscape")
-    event = next(iter(pathways.events))
+    event = pathways.events.iloc[0]
     for name, flag, value, n_frames in [
         ("pathways", "--event", 0, event["stop"] - event["start"]),
         ("pathways", "--node", 2, pathways.network.nodes["frames"][2]),
@@ -73,8 +73,8 @@ def test_graphs_tables_and_labels(hairpin, ubiquitin, tmp_path):
     assert networkx.read_graphml(tmp_path / "substates.graphml").number_of_edges() == len(
         ubiquitin.dynamics.transitions
     )
-    sw.export.frame_table(hairpin).to_csv(tmp_path / "frames.csv")
-    frames, event = pandas.read_csv(tmp_path / "frames.csv"), list(hairpin.events)[-1]
+    sw.export.write_csv(sw.export.frame_table(hairpin), tmp_path / "frames.csv")
+    frames, event = pandas.read_csv(tmp_path / "frames.csv"), hairpin.events.iloc[-1]
     assert frames.query(f"event == {len(hairpin.events) - 1}")["frame"].tolist() == list(
         range(event["start"], event["stop"])
     )

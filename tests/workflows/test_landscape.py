@@ -27,9 +27,9 @@ def test_wells_get_their_populations_lifetimes_rates_and_energies():
     result = sw.landscape(x, dt=2, energy=10.0 * wells + np.random.default_rng(0).normal(size=len(x)), sample=3000)
     assert adjusted_rand_score(wells, result.labels) > 0.99
     assert ((result.substates["low"] < 1 / 3) & (result.substates["high"] > 1 / 3)).all()
-    assert result.substates["lifetime"] == pytest.approx([400] * 3, rel=0.2)
-    assert result.dynamics.transitions["rate"] == pytest.approx([1 / 800] * 6, rel=0.3)
-    assert result.dynamics.transitions["first_passage"] == pytest.approx([800] * 6, rel=0.3)
+    assert result.substates["lifetime"].tolist() == pytest.approx([400] * 3, rel=0.2)
+    assert result.dynamics.transitions["rate"].tolist() == pytest.approx([1 / 800] * 6, rel=0.3)
+    assert result.dynamics.transitions["first_passage"].tolist() == pytest.approx([800] * 6, rel=0.3)
     ours, _, _, shifted = result.coherence["variance_explained"]
     assert ours > 0.95 > 0.05 > shifted
     made = sw.synthesize(result, 5000, runs=30).coordinates(3)
@@ -105,7 +105,7 @@ def test_the_papers_recipe_takes_nearest_centres_and_its_divergence_leaves_nothi
     assert (
         result.levels["within_reach"][result.level]
         >= 0.997
-        > result.levels["within_reach"][result.level + 1 :].max(initial=0)
+        > result.levels["within_reach"][result.level + 1 :].to_numpy().max(initial=0)
     )
     centres = result.coordinates[result.substates["row"]]
     assert np.mean(result.labels == cdist(result.coordinates, centres).argmin(axis=1)) > 0.9999

@@ -29,7 +29,7 @@ def test_planted_routes_are_found_with_their_shares(orders, told):
     right, found = case.match(planted.foldings(result))
     assert right
     assert set(result.summary()["native_pairs"]) == set(case.native_pairs.split(","))
-    for row, share in zip(result.routes.take(found), case.shares, strict=True):
+    for row, share in zip(result.routes.take(found).to_dict("records"), case.shares, strict=True):
         assert row["low"] - 0.02 <= share <= row["high"] + 0.02
         assert row["support"] > 0.7
         path = np.array(row["nodes"].split(), int)
@@ -40,7 +40,7 @@ def test_planted_routes_are_found_with_their_shares(orders, told):
 def test_two_known_intermediates_have_their_contacts_lifetimes_and_committors():
     case = planted.folding({"012": 1.0}, per_group=4, dwell=[40, 2.5], runs=12)
     result = sw.pathways(case.maps, native_pairs=case.native_pairs, dt=10)
-    first, second = result.intermediates
+    first, second = result.intermediates.to_dict("records")
     assert (first["kind"], second["kind"]) == ("resting", "passing")
     assert (first["lifetime"], second["lifetime"]) == pytest.approx((400, 25), rel=0.25)
     assert 0.1 < first["committor"] < second["committor"] < 0.9
@@ -70,7 +70,7 @@ def test_rates_profile_groups_and_weights():
     wild, mutant = (planted.folding({ZIP: share, REVERSE: 1 - share}, traps=0, runs=8) for share in (0.8, 0.3))
     runs, labels = wild.maps + [run[::-1] for run in mutant.maps], ["wt"] * 8 + ["mutant"] * 8
     result = sw.pathways(runs, native_pairs=wild.native_pairs, groups=labels)
-    shift = next(row for row in result.conditions if row["group"] == "mutant" and row["route"] == 0)
+    shift = result.conditions.query("group == 'mutant' and route == 0").iloc[0]
     assert shift["shift_low"] < -0.5 < shift["shift_high"] < 0
     # A walk with 70% forward steps gets across six with probability (1 − r) / (1 − r⁶), where r = 3/7.
     success = (1 - 3 / 7) / (1 - (3 / 7) ** 6)
@@ -88,7 +88,7 @@ def test_rates_profile_groups_and_weights():
 )
 def test_the_three_hole_potential_has_two_channels(states):
     result = sw.pathways(planted.three_holes(250_000, seed=1), states=states)
-    lower, upper = result.routes.take(result.routes["direction"] == "folding")
+    lower, upper = result.routes.query("direction == 'folding'").to_dict("records")
     assert upper["low"] < 0.347 < upper["high"]
     assert "x1 ≈ 1." in upper["description"]
     assert "x1 ≈ -0." in lower["description"]
@@ -98,7 +98,7 @@ def test_routes_between_two_substates_of_a_landscape():
     landscape = sw.landscape(planted.three_holes(250_000, seed=2), sample=2000)
     x = landscape.space.modes.reconstruct(landscape.coordinates[landscape.substates["row"]])
     ends = [int(np.linalg.norm(x - well, axis=1).argmin()) for well in ([-1, 0], [1, 0])]
-    assert sw.pathways(landscape, states=ends).routes["share"][:2] == pytest.approx([0.653, 0.347], abs=0.08)
+    assert sw.pathways(landscape, states=ends).routes["share"][:2].tolist() == pytest.approx([0.653, 0.347], abs=0.08)
 
 
 def test_the_papers_events_follow_its_definitions():
@@ -120,7 +120,7 @@ def test_the_papers_events_follow_its_definitions():
                 expected += [(run, since, frame + 1, "folding")] if state == "U" else []
                 since = frame
             state = now or state
-    assert [(e["run"], e["start"], e["stop"], e["direction"]) for e in result.events] == expected
+    assert [(e["run"], e["start"], e["stop"], e["direction"]) for e in result.events.to_dict("records")] == expected
     assert result.network.graph_names == ["folding", "unfolding"]
     np.testing.assert_allclose(result.kinetics[0].probabilities.sum(axis=1), 1)
     np.testing.assert_allclose(result.network.means[3], maps[result.network.members(3)].mean(axis=0), atol=1e-6)
@@ -170,7 +170,7 @@ def test_assigning_finds_the_same_states_and_flags_strangers():
     case = planted.folding({ZIP: 0.6, REVERSE: 0.4})
     result = sw.pathways(case.maps[:-1], native_pairs=case.native_pairs)
     table = sw.assign(result, [case.maps[-1], np.random.default_rng(0).random((50, 78)) < 0.6])
-    state, route = table["state"][:12_000], case.route[-1]
+    state, route = table["state"].to_numpy(str)[:12_000], case.route[-1]
     assert np.mean(state[route == planted.FOLDED] == "F") > 0.97
     assert np.mean(np.strings.startswith(state[route == planted.TRAP], "T")) > 0.97
     assert table["novel"][:12_000].mean() < 0.005

@@ -18,6 +18,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     table = saddleway.assign(common.open_result(args.result), common.runs_of(args), **common.reading_options(args))
     output, novel = args.output or args.result / "assigned.csv", int(table["novel"].sum())
-    table.to_csv(output, force=args.force)
+    saddleway.export.write_csv(table, output, force=args.force)
     common.say("%s of %s frames are unlike any that the result has seen.", f"{novel:,}", f"{len(table):,}")
     common.finish(args, {"n_frames": len(table), "n_novel": novel}, output)

@@ -65,7 +65,7 @@ def run(args: Namespace) -> None:
     elif args.graph:
         export.graphml(result, out, force=force)
     elif args.frames:
-        export.frame_table(result).to_csv(out, force=force)
+        export.write_csv(export.frame_table(result), out, force=force)
     elif args.labels:
         export.save_labels(result, out, args.level, force=force)
     else:

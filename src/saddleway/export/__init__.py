@@ -2,5 +2,16 @@
 
 from saddleway.export.data import frame_table, graphml, labels, save_labels
 from saddleway.export.structures import mode_movie, nmd, representatives, trajectory
+from saddleway.table import write_csv
 
-__all__ = ["frame_table", "graphml", "labels", "mode_movie", "nmd", "representatives", "save_labels", "trajectory"]
+__all__ = [
+    "frame_table",
+    "graphml",
+    "labels",
+    "mode_movie",
+    "nmd",
+    "representatives",
+    "save_labels",
+    "trajectory",
+    "write_csv",
+]

@@ -4,24 +4,28 @@ from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.atomic import PathLike, new_file
 from saddleway.errors import require
 from saddleway.results import Landscape, Pathways
 from saddleway.runs import ranges
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import records
 
 
 def graphml(result: Landscape | Pathways, path: PathLike, *, force: bool = False) -> None:
     """Write the Mapper graph, or a landscape's transition network, with every column of its tables."""
     if isinstance(result, Pathways):
-        nodes, edges = result.network.nodes, Table(dict(zip(("source", "target"), result.network.edges.T, strict=True)))
+        nodes, edges = (
+            result.network.nodes,
+            DataFrame(dict(zip(("source", "target"), result.network.edges.T, strict=True))),
+        )
     else:
-        nodes, edges = result.substates, result.dynamics.transitions if result.dynamics else Table({})
+        nodes, edges = result.substates, result.dynamics.transitions if result.dynamics else DataFrame({})
     root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
     for element, table in (("node", nodes), ("edge", edges)):
-        for name in table.columns.keys() - {"source", "target"}:
+        for name in set(table.columns) - {"source", "target"}:
             kind = {"i": "long", "f": "double"}.get(table[name].dtype.kind, "string")
             SubElement(root, "key", {"id": f"{element}_{name}", "for": element, "attr.name": name, "attr.type": kind})
     root[:] = sorted(root, key=lambda key: key.attrib["id"])
@@ -34,16 +38,16 @@ def graphml(result: Landscape | Pathways, path: PathLike, *, force: bool = False
                 str(value).replace("inf", "INF") if isinstance(value, float) else str(value)
             )
 
-    for number, row in enumerate(nodes):
+    for number, row in enumerate(records(nodes)):
         add("node", row, id=str(number))
-    for row in edges:
+    for row in records(edges):
         add("edge", row, source=str(row.pop("source")), target=str(row.pop("target")))
     indent(root)
     with new_file(path, force=force) as draft:
         ElementTree(root).write(draft, "utf-8", xml_declaration=True)
 
 
-def frame_table(result: Landscape | Pathways) -> Table:
+def frame_table(result: Landscape | Pathways) -> DataFrame:
     """One row for each analysed frame: where it came from, and all that the result knows of it."""
     reading = result.reading
     rows = np.arange(reading.n_frames)
@@ -51,18 +55,20 @@ def frame_table(result: Landscape | Pathways) -> Table:
     if isinstance(result, Landscape):
         columns |= {"substate": result.labels, "rmsd": result.rmsd, "energy": result.energy, "rarity": result.rarity()}
         if result.binding:
-            columns |= {name: result.binding.conformers[name][rows] for name in ("contacts", "clashes")}
+            columns |= {name: result.binding.conformers[name].to_numpy()[rows] for name in ("contacts", "clashes")}
         columns |= {f"w{mode + 1}": values for mode, values in enumerate(result.coordinates.T)}
-    elif result.events:
+    elif result.events is not None:
         columns |= {"progress": result.progress, "event": np.full(len(rows), -1), "weight": result.frames.weights}
-        inside, event = ranges(result.events["row_start"], result.events["row_stop"])
+        inside, event = ranges(result.events["row_start"].to_numpy(), result.events["row_stop"].to_numpy())
         columns["event"][inside] = event
         columns["route"] = np.r_[result.events["route"], -1][columns["event"]]
         for own in result.kinetics:
-            columns[f"{own.states['graph'][0]}_state".removeprefix("both_")] = own.states["state"][own.labels]
+            columns[f"{own.states['graph'][0]}_state".removeprefix("both_")] = own.states["state"].array.take(
+                own.labels
+            )
     else:
         columns["node"] = _nodes(result)
-    return Table({name: values for name, values in columns.items() if values is not None})
+    return DataFrame({name: values for name, values in columns.items() if values is not None})
 
 
 def _nodes(result: Pathways) -> Array:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway import io
 from saddleway.atomic import PathLike, new_file, new_folder
@@ -13,7 +14,7 @@ from saddleway.features import superpose
 from saddleway.modes import Modes
 from saddleway.results import Landscape, Pathways
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import records, take, write_csv
 
 PYMOL_SCRIPT = """\
 # In this folder, run: pymol view.pml
@@ -57,12 +58,15 @@ def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: A
     They hold every atom of the polymer, made whole and superposed.
     """
     if isinstance(result, Landscape):
-        rows, names = result.substates["row"], [f"substate_{k}" for k in result.substates["substate"]]
+        rows, names = result.substates["row"].to_numpy(), [f"substate_{k}" for k in result.substates["substate"]]
     elif result.kinetics:
-        states = result.states.take(result.states["row"] >= 0)
-        rows, names = states["row"], [f"{row['graph']}_{row['state']}".removeprefix("both_") for row in states]
+        states = take(result.states, result.states["row"] >= 0)
+        rows, names = (
+            states["row"].to_numpy(),
+            [f"{row['graph']}_{row['state']}".removeprefix("both_") for row in records(states)],
+        )
     else:
-        rows, names = result.network.nodes["row"], [f"node_{k}" for k in result.network.nodes["node"]]
+        rows, names = result.network.nodes["row"].to_numpy(), [f"node_{k}" for k in result.network.nodes["node"]]
     dataset = io.reopen(result.reading, rows, inputs, analysed=False)
     assert dataset.selection
     molecule, xyz = dataset.selection.molecule, dataset.take(np.arange(len(rows)))
@@ -71,7 +75,7 @@ def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: A
     with new_folder(folder, "set of representatives", force=force) as draft:
         for name, own in zip(names, xyz, strict=True):
             io.write_pdb(draft / f"{name}.pdb", molecule, own[None])
-        Table({"name": names, **result.reading.origins(rows)}).to_csv(draft / "index.csv")
+        write_csv(DataFrame({"name": names, **result.reading.origins(rows)}), draft / "index.csv")
         # Only names made here go into the script, never text from the user's files.
         loads = "\n".join(f"load {name}.pdb, state_{name}" for name in names)
         (draft / "view.pml").write_text(

@@ -31,15 +31,15 @@ def charts(result: Landscape | Pathways) -> dict[str, Chart]:
                 *[routes.kinetic_diagram] * bool(result.kinetics),
             ]
             add(*own, suffix=f"_{name}" * (len(graphs) > 1), graph=name)
-        if result.events:
+        if result.events is not None:
             add(routes.shares, routes.free_energy, routes.timeline)
         return found
     for colour in colourings(result):
         add(landscapes.projection, suffix=f"_{colour}", colour=colour)
     add(landscapes.mode_kurtosis, landscapes.kurtosis_over_time, landscapes.connectivity, landscapes.level_scores)
-    if result.residues:
+    if result.residues is not None:
         add(landscapes.rmsf, landscapes.residue_kurtosis)
-    if result.coherence:
+    if result.coherence is not None:
         add(landscapes.energy_coherence)
     if result.dynamics:
         add(landscapes.transition_network, synthetic.ar_matrices, synthetic.decay_times, synthetic.memberships)

@@ -74,7 +74,7 @@ def _draw_mark(mark: Mark, ax: Any, dimensions: int) -> None:
             if mark.tags:
                 ax.margins(0.1)
         case Bars():
-            errors = mark.interval and abs(np.array(mark.interval) - mark.heights)
+            errors = mark.interval and abs(np.array(mark.interval) - np.asarray(mark.heights))
             ax.bar(mark.x, mark.heights, mark.width, color=mark.colour, label=mark.label, yerr=errors, ecolor="#444")
         case Grid():
             colours = {

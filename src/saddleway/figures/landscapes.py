@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.errors import require
 from saddleway.figures.chart import (
@@ -22,7 +23,7 @@ from saddleway.figures.chart import (
 from saddleway.results import Landscape
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import records, take
 
 
 def _axes(result: Landscape, modes: tuple[int, ...]) -> tuple[list[int], list[str]]:
@@ -53,9 +54,9 @@ def projection(
         require(result.binding, "This landscape has no binding contacts. Run binding on it.")
         assert result.binding
         made = spaced(len(result.binding.synthetic), len(rows) // 3)
-        own = result.binding.conformers.take(np.r_[rows, len(result.labels) + made])
+        own = take(result.binding.conformers, np.r_[rows, len(result.labels) + made])
         w = np.vstack([w, result.binding.synthetic[made]])
-        style = {"colour": own["contacts"] * (own["clashes"] == 0), "scale": "Contacts (0 if it clashes)"}
+        style = {"colour": np.where(own["clashes"] == 0, own["contacts"], 0), "scale": "Contacts (0 if it clashes)"}
     else:
         require(colour in ("substate", "run"), f"Colour by 'substate', 'energy', 'run' or 'contacts', not {colour!r}.")
         level = result.level if level is None else level
@@ -65,9 +66,8 @@ def projection(
             "notes": [f"{colour} {kind}" for kind in kinds.tolist()],
         }
     marks = [Points(list(w[:, columns].T), size=3.5, **style)]
-    for k, name in enumerate(dict.fromkeys(result.projected["structure"].tolist()) if result.projected else ()):
-        assert result.projected
-        own = result.projected.take(result.projected["structure"] == name)
+    structures = () if result.projected is None else result.projected.groupby("structure", sort=False)
+    for k, (name, own) in enumerate(structures):
         marks.append(
             Points([own[f"w{column + 1}"] for column in columns], name, ("#000", "#d7191c", "#5e3c99")[k % 3], 7)
         )
@@ -104,15 +104,15 @@ def mode_kurtosis(result: Landscape) -> Chart:
     marks: list[Mark] = [
         Bars(own["mode"], own["kurtosis"], status, colour)
         for status, colour in colours.items()
-        if len(own := result.modes.take(result.modes["status"] == status))
+        if len(own := take(result.modes, result.modes["status"] == status))
     ]
     marks.append(Points([result.modes["mode"], result.modes["pca_kurtosis"]], "PCA", "#222", 6))
     return Chart("How anharmonic each mode is", ("Mode", "Excess kurtosis (0 if Gaussian)"), marks)
 
 
-def _residues(result: Landscape) -> tuple[Table, Array, dict[str, tuple[list[float], list[str]]]]:
-    require(result.residues, "This landscape has features, not residues.")
-    assert result.residues and result.reading.molecule
+def _residues(result: Landscape) -> tuple[DataFrame, Array, dict[str, tuple[list[float], list[str]]]]:
+    require(result.residues is not None, "This landscape has features, not residues.")
+    assert result.residues is not None and result.reading.molecule
     return result.residues, np.arange(len(result.residues)), {"x": some_ticks(result.reading.molecule.tags, 8)}
 
 
@@ -157,7 +157,7 @@ def kurtosis_over_time(result: Landscape, n_windows: int = 300) -> Chart:
 @Figure
 def level_scores(result: Landscape) -> Chart:
     """How well each level of the hierarchy predicts held-out frames."""
-    levels = result.levels.take(np.isfinite(result.levels["held_out_score"]))
+    levels = take(result.levels, np.isfinite(result.levels["held_out_score"]))
     x, y, error = levels["substates"], levels["held_out_score"], levels["score_error"]
     chosen = levels["level"] == result.level
     marks: list[Mark] = [
@@ -173,16 +173,20 @@ def transition_network(result: Landscape, n_links: int = 200) -> Chart:
     """Substates at their centres, as large as their populations, and the `n_links` links with most traffic."""
     require(result.dynamics, "These frames have no time order, so there are no transitions.")
     assert result.dynamics
-    (columns, labels), links, share = _axes(result, (1, 2)), result.dynamics.transitions, result.substates["population"]
+    columns, labels = _axes(result, (1, 2))
+    links, share = result.dynamics.transitions, result.substates["population"].to_numpy()
     centres = result.dynamics.autoregression.centres[:, columns]
-    links = links.take(links["source"] < links["target"])
-    busiest = np.argsort(-links["rate"] * share[links["source"]], kind="stable")[:n_links]
+    links = take(links, links["source"] < links["target"])
+    busiest = np.argsort(-links["rate"].to_numpy() * share[links["source"]], kind="stable")[:n_links]
     pairs = np.column_stack([links["source"], links["target"]])[busiest]
     marks: list[Mark] = [
         Line(broken(centres[part]), colour="#a9aeb7", width=width)
         for part, width in zip(np.array_split(pairs, [len(pairs) // 5]), (2.5, 0.7), strict=True)
     ]
-    notes = [f"substate {row['substate']}: {row['population']:.1%}, group {row['group']}" for row in result.substates]
+    notes = [
+        f"substate {row['substate']}: {row['population']:.1%}, group {row['group']}"
+        for row in records(result.substates)
+    ]
     colours = [colour_of(group) for group in result.substates["group"].tolist()]
     marks.append(Points(list(centres.T), colour=colours, size=4 + 22 * np.sqrt(share / share.max()), notes=notes))
     return Chart("Transitions; substates of one colour can reach one another", labels, marks)
@@ -191,8 +195,8 @@ def transition_network(result: Landscape, n_links: int = 200) -> Chart:
 @Figure
 def energy_coherence(result: Landscape) -> Chart:
     """The share of the energy's variance that the substates explain, beside the controls."""
-    require(result.coherence, "This landscape has no energies. Give --energy.")
-    assert result.coherence
+    require(result.coherence is not None, "This landscape has no energies. Give --energy.")
+    assert result.coherence is not None
     bars = Bars(np.arange(4), 100 * result.coherence["variance_explained"], colour=[PALETTE[0], GREY, GREY, GREY])
     ticks = {"x": ([0, 1, 2, 3], ["substates", "on PCA", "k-means", "shifted"])}
     return Chart("Energetic coherence", ("Partition", "Energy variance explained (%)"), [bars], ticks)

@@ -1,6 +1,7 @@
 """Figures of a molecule itself: its chain in space, and maps of its contacts."""
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.errors import require
 from saddleway.figures.chart import GREY, Bars, Chart, Figure, Grid, Line, Points, broken, some_ticks
@@ -8,10 +9,10 @@ from saddleway.io import Molecule
 from saddleway.results import Pathways
 from saddleway.runs import spaced
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import take
 
 
-def graph_suffix(table: Table) -> str:
+def graph_suffix(table: DataFrame) -> str:
     """For a title: which direction's graph the rows belong to, if there is one for each."""
     return f" ({table['graph'][0]})" * (table["graph"][0] in ("folding", "unfolding"))
 
@@ -96,7 +97,7 @@ def node_maps(result: Pathways, graph: str | None = None, threshold: float = 0.4
     nodes = result.network.graph_nodes(graph)
     levels = np.unique(nodes["level"], return_inverse=True)[1]
     rank = np.arange(len(nodes)) - np.searchsorted(levels, levels)
-    nodes, levels, rank = nodes.take(rank < 5), levels[rank < 5], rank[rank < 5]
+    nodes, levels, rank = take(nodes, rank < 5), levels[rank < 5], rank[rank < 5]
     maps, tags = _matrices(result, result.network.means[nodes["node"]], 40)
     n, pitch = len(tags), len(tags) + max(len(tags) // 6, 1)
     sheet = np.full(((rank.max() + 1) * pitch, (levels.max() + 1) * pitch), np.nan)

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.errors import require
 from saddleway.figures.chart import GREY, PALETTE, Arrow, Bars, Chart, Figure, Line, Mark, Points, broken, colour_of
 from saddleway.figures.molecules import graph_suffix
 from saddleway.results import Pathways
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import records, take
 
 NO_EVENTS = "These frames have no time order, so there are no events."
 
@@ -38,14 +39,14 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
     The paper's recipe has a `graph` for "folding" and one for "unfolding", laid out from dense to sparse.
     """
     nodes, marks = result.network.graph_nodes(graph), list[Mark]()
-    x, by_route = nodes["level"], "routes" in nodes.columns
+    x, by_route = nodes["level"].to_numpy(), "routes" in nodes.columns
     y = _apart(x, _lanes(nodes["routes"]), 0.5) if by_route else -(np.arange(len(x)) - np.searchsorted(x, x))
     places = np.zeros((len(result.network.nodes), 2))
     places[nodes["node"]] = np.column_stack([x, y])
     if by_route:
-        assert result.routes
+        assert result.routes is not None
         for route in np.unique(result.routes["route"]).tolist():
-            own = result.routes.take(result.routes["route"] == route)
+            own = take(result.routes, result.routes["route"] == route)
             share, path = np.average(own["share"], weights=own["events"]), np.array(own["nodes"][0].split(), int)
             marks.append(Line(list(places[path].T), f"route {route}", colour_of(route), 1.5 + 14 * share))
         last = int(x.max())
@@ -54,7 +55,10 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
         edges = result.network.edges[np.isin(result.network.edges[:, 0], nodes["node"])]
         marks.append(Line(broken(places[edges]), colour=GREY))
         ticks = {"x": (np.unique(x).tolist(), [str(level + 1) for level in np.unique(x)])}
-    notes = [f"node {row['node']}: {row['share_of_level']:.0%} of its level, {row['frames']:,} frames" for row in nodes]
+    notes = [
+        f"node {row['node']}: {row['share_of_level']:.0%} of its level, {row['frames']:,} frames"
+        for row in records(nodes)
+    ]
     tags = nodes["node"] if by_route else [f"{100 * share:.0f}" for share in nodes["share_of_level"]]
     marks.append(
         Points(
@@ -78,13 +82,13 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
 @Figure
 def shares(result: Pathways) -> Chart:
     """Each route's share with its 95% interval, by direction; or by group, if the runs have groups."""
-    table = result.conditions or result.routes
-    require(table, NO_EVENTS)
-    assert table
-    series = [f"{row['group']}, {row['direction']}" if "group" in row else row["direction"] for row in table]
+    table = result.conditions if records(result.conditions) else result.routes
+    require(table is not None, NO_EVENTS)
+    assert table is not None
+    series = [f"{row['group']}, {row['direction']}" if "group" in row else row["direction"] for row in records(table)]
     names, marks = list(dict.fromkeys(series)), []
     for k, name in enumerate(names):
-        own, width = table.take(np.array(series) == name), 0.8 / len(names)
+        own, width = take(table, np.array(series) == name), 0.8 / len(names)
         x = own["route"] + (k - (len(names) - 1) / 2) * width
         marks.append(Bars(x, 100 * own["share"], name, colour_of(k + 4), width, (100 * own["low"], 100 * own["high"])))
     routes = np.unique(table["route"]).tolist()
@@ -96,9 +100,9 @@ def shares(result: Pathways) -> Chart:
 @Figure
 def free_energy(result: Pathways) -> Chart:
     """The free-energy profile along the progress filter, with its 95% interval."""
-    require(result.profile, NO_EVENTS)
-    assert result.profile
-    own = result.profile.take(np.isfinite(result.profile["free_energy_kT"]))
+    require(result.profile is not None, NO_EVENTS)
+    assert result.profile is not None
+    own = take(result.profile, np.isfinite(result.profile["free_energy_kT"]))
     high = np.where(np.isnan(own["high"]), 2 * own["free_energy_kT"] - own["low"], own["high"])
     axis = (
         "Share of native contacts" if result.native is not None and len(result.native) >= 4 else "Progress, from 0 to 1"
@@ -113,17 +117,17 @@ def free_energy(result: Pathways) -> Chart:
 @Figure
 def timeline(result: Pathways, n_runs: int = 16) -> Chart:
     """When events happen in the first `n_runs` runs that have any, coloured by route. Unfoldings are hollow."""
-    require(result.events, NO_EVENTS)
-    assert result.events
+    require(result.events is not None, NO_EVENTS)
+    assert result.events is not None
     reading, runs = result.reading, np.unique(result.events["run"])[:n_runs]
-    events = result.events.take(np.flatnonzero(np.isin(result.events["run"], runs))[:3000])
+    events = take(result.events, np.flatnonzero(np.isin(result.events["run"], runs))[:3000])
     runs = np.unique(events["run"])
     spans = reading.times(np.column_stack([reading.runs.bounds[runs], reading.runs.bounds[runs + 1] - 1]))
     lanes = np.repeat(np.arange(len(runs))[:, None], 2, axis=1)
     marks: list[Mark] = [Line(broken(np.stack([spans, lanes], axis=2)), colour="#d5d8dd", width=1)]
     for route in np.unique(events["route"]).tolist():
         for direction in ("folding", "unfolding"):
-            own = events.take((events["route"] == route) & (events["direction"] == direction))
+            own = take(events, (events["route"] == route) & (events["direction"] == direction))
             xy = [reading.times(own["row_stop"] - 1), np.searchsorted(runs, own["run"])]
             label = (f"route {route}" if route >= 0 else "no route") * (direction == "folding")
             marks.append(Points(xy, label, colour_of(route), hollow=direction == "unfolding"))
@@ -137,7 +141,7 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     found = [own for own in result.kinetics if graph in (None, own.states["graph"][0])]
     require(found, NO_EVENTS if not result.kinetics else f"There is no graph {graph!r}.")
     states, chances = found[0].states, found[0].probabilities
-    shown = np.flatnonzero(~np.isin(states["kind"], ["trap", "apart"]) & (states["visits"] > 0))
+    shown = np.flatnonzero(~np.isin(states["kind"], ["trap", "apart"]) & (states["visits"] > 0).to_numpy())
     # States at about the same progress share a column.
     progress = np.r_[-1, 2, states["progress"][2:]][shown]
     order = np.argsort(progress)
@@ -150,7 +154,7 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
         labelled = len(shown) <= 8 or chance >= 0.6 * exits[a].max()
         arrows.append(Arrow((x[a], y[a]), (x[b], y[b]), f"{chance:.2g}" * int(labelled), 0.8 + 3 * chance))
     kinds = {"end": "#333", "passing": PALETTE[0], "resting": PALETTE[1]}
-    notes = [f"{row['state']}: {row['description']}" for row in states.take(shown)]
+    notes = [f"{row['state']}: {row['description']}" for row in records(take(states, shown))]
     marks = [
         Points(
             [x[own], y[own]],
@@ -174,14 +178,14 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
 
 
 @Figure
-def kmeans_sweep(table: Table) -> Chart:
+def kmeans_sweep(table: DataFrame) -> Chart:
     """The table from `saddleway.kmeans_sweep` (Yao et al., Figure 5)."""
     line = Line([table["k"], table["median"]], "median, and 10% to 90%", band=(table["low"], table["high"]))
     return Chart("k-means clusters that look like the node", ("k", "Number of clusters"), [line])
 
 
 @Figure
-def kmeans_split(table: Table) -> Chart:
+def kmeans_split(table: DataFrame) -> Chart:
     """The table from `saddleway.kmeans_split` (Yao et al., Figure 6)."""
     x = np.arange(len(table))
     marks = [
@@ -193,9 +197,11 @@ def kmeans_split(table: Table) -> Chart:
 
 
 @Figure
-def embedding(table: Table) -> Chart:
+def embedding(table: DataFrame) -> Chart:
     """The table from `saddleway.embed`."""
-    colour: dict[str, Any] = {"colour": table["progress"], "scale": "Progress"} if "progress" in table.columns else {}
+    colour: dict[str, Any] = (
+        {"colour": table["progress"].to_numpy(), "scale": "Progress"} if "progress" in table.columns else {}
+    )
     return Chart(
         "Nonlinear embedding", ("First coordinate", "Second coordinate"), [Points([table["x"], table["y"]], **colour)]
     )

@@ -44,14 +44,14 @@ def _pathways(result: Pathways) -> list[str]:
     if result.end_states:
         sentences.append(f"End states: {result.end_states}")
     cover = f"{settings['levels']} levels with {settings['overlap']:.0%} overlap"
-    if result.stability:
+    if result.stability is not None:
         sentences.append(
             f"Crossings between them were analysed by Mapper (Yao et al. 2009) with progress as the filter and "
             f"{cover}. Routes are clusters of the events' itineraries through the levels, separated by a significant "
             "valley in density or by the contact that forms first. Intermediates were assigned by a hidden Markov "
             "model."
         )
-        if len(result.events or ()) > MOST_EVENTS:
+        if result.events is not None and len(result.events) > MOST_EVENTS:
             sentences.append(f"Routes were found among {MOST_EVENTS:,} evenly spread events, and all were assigned.")
         if is_wide(result.frames.points):
             sentences.append(f"Only the contacts that vary most, up to {WIDEST_MAP:,}, were used to find them.")
@@ -59,7 +59,7 @@ def _pathways(result: Pathways) -> list[str]:
         sentences.append(
             f"Mapper (Yao et al. 2009) was run with a conditional density filter, {cover}, and single linkage."
         )
-    if result.events:
+    if result.events is not None:
         sentences.append(
             "Intervals are 95% Wilson (shares) and Poisson (rates) intervals, widened by resampling whole runs."
         )

@@ -16,7 +16,7 @@ from saddleway.figures.catalogue import charts, colourings
 from saddleway.report.methods import CITATIONS, methods
 from saddleway.report.plots import numbers, plot
 from saddleway.results import Landscape, Pathways
-from saddleway.table import Table, readable
+from saddleway.table import readable, records
 
 SHOWN_ROWS = 40
 ANIMATED_MODES = 10
@@ -79,7 +79,7 @@ def _tables(result: Landscape | Pathways, **captions: str) -> list[dict[str, Any
             ]
             headers = [key.replace("_", " ") + (f" ({units[key]})" if key in units else "") for key in kept]
             more = f" The first {SHOWN_ROWS} of {len(table):,} rows; all are in {name}.csv." * (len(table) > SHOWN_ROWS)
-            rows = Table({key: table[key][:SHOWN_ROWS] for key in kept}).cells()
+            rows = [list(map(readable, row.values())) for row in records(table[kept].head(SHOWN_ROWS))]
             shown.append({"caption": captions[name] + more, "headers": headers, "rows": rows})
     return shown
 
@@ -92,7 +92,7 @@ def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], d
     nodes, panels = result.network.nodes, []
     # The more nodes there are, the coarser each one's map and structure, so that the file stays small.
     cells, atoms = int(np.clip(np.sqrt(4e5 / len(nodes)), 10, 100)), int(np.clip(20_000 / len(nodes), 20, 600))
-    for row in nodes:
+    for row in records(nodes):
         run, frame = result.reading.run_frames(row.pop("row"))
         facts = {key.replace("_", " "): readable(value) for key, value in row.items() if key not in ("node", "graph")}
         panel = {
@@ -159,7 +159,7 @@ def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section],
         moves = np.where(atoms[:, None, None] < 0, np.nan, space.motions.reshape(molecule.n_atoms, 3, -1)[atoms])
         extra["modes"] = [
             {"status": row["status"], "xyz": numbers(moves[:, :, k].T, 3)}
-            for k, row in enumerate(result.modes.take(slice(ANIMATED_MODES)))
+            for k, row in enumerate(records(result.modes.head(ANIMATED_MODES)))
         ]
     sections = [
         Section(

@@ -91,7 +91,7 @@ def _traces(mark: Line | Points | Bars | Grid, solid: bool) -> list[Json]:
             "marker": {"color": mark.colour},
         }
         if mark.interval:
-            below, above = abs(np.array(mark.interval) - mark.heights)
+            below, above = abs(np.array(mark.interval) - np.asarray(mark.heights))
             trace["error_y"] = {
                 "array": numbers(above),
                 "arrayminus": numbers(below),

@@ -4,9 +4,10 @@ import html
 import json
 from typing import Any
 
+from pandas import DataFrame
+
 from saddleway.notices import Notice
 from saddleway.store import Record
-from saddleway.table import Table
 from saddleway.version import __version__
 
 
@@ -26,7 +27,7 @@ class Result(Record):
         """The answer, in plain sentences."""
         raise NotImplementedError
 
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, DataFrame]:
         """Every table that has rows, by name. The first is the main one."""
         raise NotImplementedError
 
@@ -52,9 +53,9 @@ class Result(Record):
     def _repr_html_(self) -> str:
         text = "".join(f"<p>{html.escape(line)}</p>" for line in self.findings())
         caveats = "".join(f"<li>{html.escape(line)}</li>" for line in self.warnings)
-        return f"<div>{text}{next(iter(self.tables().values()))._repr_html_()}<ul>{caveats}</ul></div>"
+        return f"<div>{text}{next(iter(self.tables().values())).to_html(max_rows=20)}<ul>{caveats}</ul></div>"
 
 
-def with_rows(**tables: Table | None) -> dict[str, Table]:
+def with_rows(**tables: DataFrame | None) -> dict[str, DataFrame]:
     """The tables that exist and are not empty."""
     return {name: table for name, table in tables.items() if table is not None and len(table)}

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 from scipy.sparse import csr_array
 
 from saddleway.dynamics import Autoregression, Generator
@@ -17,7 +18,7 @@ from saddleway.results.space import Space
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array, Record
 from saddleway.substates import Hierarchy
-from saddleway.table import Table, counted, listed
+from saddleway.table import counted, listed, records
 
 
 class Dynamics(Record):
@@ -27,7 +28,7 @@ class Dynamics(Record):
     autoregression: Autoregression
     """The published model."""
     check: Fidelity
-    transitions: Table
+    transitions: DataFrame
     """Rates between substates, per `reading.time_unit`."""
     first_passage: Array
     """Mean times from each substate to each other: infinite if never, NaN for one too brief to be resolved."""
@@ -37,13 +38,13 @@ class Binding(Record):
     """Contacts that conformers would make with a partner (Savol et al., section 7.3)."""
 
     description: str
-    conformers: Table
+    conformers: DataFrame
     """For each real frame, then each synthetic one: its substate, contacts and clashes."""
     synthetic: Array
     """The mode coordinates of the synthetic ones."""
-    ranking: Table
+    ranking: DataFrame
     """Substates, best first."""
-    best: Table
+    best: DataFrame
     best_structures: Array
     """The best conformers, in the frame of the complex."""
     native_contacts: int
@@ -56,9 +57,9 @@ class Landscape(Result):
     space: Space
     coordinates: Array
     """w: every frame in the modes, of shape (frames, n_modes)."""
-    modes: Table
+    modes: DataFrame
     variance_covered: float
-    residues: Table | None
+    residues: DataFrame | None
     rmsd: Array | None
     """Of each frame from the mean structure, in Å."""
     hierarchy: Hierarchy
@@ -66,17 +67,17 @@ class Landscape(Result):
     """The rows that the hierarchy was built on."""
     nearest: Array
     """For each row, its place in `landmarks`."""
-    levels: Table
+    levels: DataFrame
     level: int
     labels: Array
     """The substate of each row at `level`."""
-    substates: Table
+    substates: DataFrame
     dynamics: Dynamics | None = None
     energy: Array | None = None
     """In kJ/mol; NaN for frames that have none."""
-    coherence: Table | None = None
+    coherence: DataFrame | None = None
     binding: Binding | None = None
-    projected: Table | None = None
+    projected: DataFrame | None = None
     """Experimental structures, with their first mode coordinates."""
 
     def labels_at(self, level: int) -> Array:
@@ -136,7 +137,7 @@ class Landscape(Result):
                 f"variation) and {errors['autocorrelation']:.2f} in autocorrelation, and have {errors['spread']:.2f} "
                 "times their variance."
             )
-        if self.coherence:
+        if self.coherence is not None:
             ours, plain, kmeans, shifted = self.coherence["variance_explained"]
             verdict = "are not shown to be energetically coherent"
             if ours > shifted + 0.03:
@@ -148,13 +149,13 @@ class Landscape(Result):
                 f"{kmeans:.0%} for k-means and {shifted:.0%} with the energies shifted in time."
             )
         if self.binding:
-            best = next(iter(self.binding.ranking))
+            best = records(self.binding.ranking)[0]
             lines.append(
                 f"{self.binding.description} Substate {best['substate']} fits best, with {best['score']:.1f} "
                 "contacts per frame if frames that clash count none; the complex itself has "
                 f"{self.binding.native_contacts}."
             )
-        if self.projected:
+        if self.projected is not None:
             lines.append(
                 f"Of {counted(len(self.projected), 'projected structure')}, {np.sum(~self.projected['novel'])} lie "
                 "among the simulated frames; the nearest substates are "
@@ -162,7 +163,7 @@ class Landscape(Result):
             )
         return lines
 
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, DataFrame]:
         return with_rows(
             substates=self.substates,
             modes=self.modes,
@@ -184,12 +185,12 @@ class Landscape(Result):
             "n_modes": len(self.modes),
             "variance_covered": self.variance_covered,
             "jade_converged": self.space.modes.converged,
-            "modes": list(self.modes),
+            "modes": records(self.modes),
             "level": self.level,
-            "levels": list(self.levels),
+            "levels": records(self.levels),
             "n_substates": len(self.substates),
-            "substates": list(self.substates),
+            "substates": records(self.substates),
             "synthetic_check": check,
-            "energy_coherence": list(self.coherence or ()),
-            "binding": list(self.binding.ranking) if self.binding else [],
+            "energy_coherence": records(self.coherence),
+            "binding": records(self.binding.ranking) if self.binding else [],
         }

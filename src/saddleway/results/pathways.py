@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.errors import SaddlewayError, require
 from saddleway.features import contact_pairs
@@ -13,7 +14,7 @@ from saddleway.results.base import Result, with_rows
 from saddleway.results.space import Space
 from saddleway.runs import Runs, ranges
 from saddleway.store import Array, Record
-from saddleway.table import Table, counted, readable
+from saddleway.table import counted, readable, records, take
 
 
 class Frames(Record):
@@ -51,7 +52,7 @@ class Frames(Record):
 class Network(Record):
     """The Mapper graph. The paper's recipe gives one for each direction, told apart by the column `graph`."""
 
-    nodes: Table
+    nodes: DataFrame
     edges: Array
     """Pairs of nodes."""
     means: Array
@@ -64,21 +65,22 @@ class Network(Record):
     def graph_names(self) -> list[str]:
         return list(dict.fromkeys(self.nodes["graph"].tolist()))
 
-    def graph_nodes(self, graph: str | None = None) -> Table:
+    def graph_nodes(self, graph: str | None = None) -> DataFrame:
         """The nodes of one graph; by default, of the first."""
         require(graph in (None, *self.graph_names), f"There is no graph {graph!r}, only {self.graph_names}.")
-        return self.nodes.take(self.nodes["graph"] == (graph or self.graph_names[0]))
+        return take(self.nodes, self.nodes["graph"] == (graph or self.graph_names[0]))
 
     def members(self, node: int | np.integer) -> Array:
         """The rows in a node."""
-        require(0 <= node < len(self.nodes), f"There is no node {node}: they run from 0 to {len(self.nodes) - 1}.")
+        n_nodes = len(self.extents)
+        require(0 <= node < n_nodes, f"There is no node {node}: they run from 0 to {n_nodes - 1}.")
         return self.rows[self.extents.bounds[node] : self.extents.bounds[node + 1]]
 
 
 class Kinetics(Record):
     """The states of one graph. The first two are the end states."""
 
-    states: Table
+    states: DataFrame
     labels: Array
     """The state of each row."""
     probabilities: Array
@@ -98,13 +100,13 @@ class Pathways(Result):
     native: Array | None = None
     """The columns of the native contacts."""
     progress: Array | None = None
-    events: Table | None = None
-    routes: Table | None = None
+    events: DataFrame | None = None
+    routes: DataFrame | None = None
     kinetics: tuple[Kinetics, ...] = ()
-    rates: Table | None = None
-    profile: Table | None = None
-    conditions: Table | None = None
-    stability: Table | None = None
+    rates: DataFrame | None = None
+    profile: DataFrame | None = None
+    conditions: DataFrame | None = None
+    stability: DataFrame | None = None
     structures: Array | None = None
     """Coordinates of the analysed atoms in each of `structure_rows`, which represent nodes and states."""
     structure_rows: Array | None = None
@@ -114,32 +116,36 @@ class Pathways(Result):
         return self.frames.reading
 
     @property
-    def states(self) -> Table:
+    def states(self) -> DataFrame:
         """End states, intermediates and traps."""
-        return Table.of_rows([row for kinetics in self.kinetics for row in kinetics.states])
+        return DataFrame([row for kinetics in self.kinetics for row in records(kinetics.states)])
 
     @property
-    def intermediates(self) -> Table:
+    def intermediates(self) -> DataFrame:
         """The states on routes: resting places, and those only passed through."""
-        return Table.of_rows([row for row in self.states if row["kind"] in ("resting", "passing")])
+        return self._states_of_kind("resting", "passing")
 
     @property
-    def traps(self) -> Table:
+    def traps(self) -> DataFrame:
         """Long-lived states that lead nowhere."""
-        return Table.of_rows([row for row in self.states if row["kind"] == "trap"])
+        return self._states_of_kind("trap")
+
+    def _states_of_kind(self, *kinds: str) -> DataFrame:
+        states = self.states
+        return states if states.empty else take(states, states["kind"].isin(kinds))
 
     def event_rows(self, events: Array | list[int]) -> Array:
         """The rows of some events, numbered as in `events`."""
-        require(self.events, "These frames have no time order, so there are no events.")
-        assert self.events
+        require(self.events is not None, "These frames have no time order, so there are no events.")
+        assert self.events is not None
         require(
             0 <= np.min(events) <= np.max(events) < len(self.events), f"Events count from 0 to {len(self.events) - 1}."
         )
-        return ranges(self.events["row_start"][events], self.events["row_stop"][events])[0]
+        return ranges(self.events["row_start"].to_numpy()[events], self.events["row_stop"].to_numpy()[events])[0]
 
     def route_rows(self, route: int, direction: str | None = None) -> Array:
         """The rows of the events on a route."""
-        events = self.events or Table({"route": [], "direction": []})
+        events = DataFrame({"route": [], "direction": []}) if self.events is None else self.events
         chosen = (events["route"] == route) & (direction is None or events["direction"] == direction)
         require(chosen.any(), f"No event takes route {route}. The routes are {np.unique(events['route']).tolist()}.")
         return self.event_rows(np.flatnonzero(chosen))
@@ -147,9 +153,12 @@ class Pathways(Result):
     def state_rows(self, state: str, graph: str | None = None) -> Array:
         """The rows in a state, such as "I1". The paper's recipe has states for the `graph` of each direction."""
         for own in self.kinetics:
-            if state in own.states["state"] and own.states["graph"][0] in ("both", graph or own.states["graph"][0]):
+            if state in own.states["state"].tolist() and own.states["graph"][0] in (
+                "both",
+                graph or own.states["graph"][0],
+            ):
                 return np.flatnonzero(own.labels == own.states["state"].tolist().index(state))
-        raise SaddlewayError(f"There is no state {state}, only {[row['state'] for row in self.states]}.")
+        raise SaddlewayError(f"There is no state {state}, only {[row['state'] for row in records(self.states)]}.")
 
     def structure(self, row: int) -> Array:
         """The coordinates of one of `structure_rows`."""
@@ -163,7 +172,7 @@ class Pathways(Result):
             return [f"The density Mapper graph of {counted(self.reading.n_frames, 'frame')} has {counted(n, 'node')}."]
         lines = []
         for direction in np.unique(self.events["direction"]).tolist():
-            own = [row for row in self.routes if row["direction"] == direction]
+            own = [row for row in records(self.routes) if row["direction"] == direction]
             events = counted(int(np.sum(self.events["direction"] == direction)), "event")
             shares = "; ".join(f"route {row['route']}, {_share(row)}" for row in own)
             one = f"one route in {events}: {own[0]['description']}" if len(own) == 1 else ""
@@ -173,7 +182,7 @@ class Pathways(Result):
         return [*lines, *self._places(), *self._rates(), *self._shifts()]
 
     def _places(self) -> list[str]:
-        resting = [row["state"] for row in self.intermediates if row["kind"] == "resting"]
+        resting = [row["state"] for row in records(self.intermediates) if row["kind"] == "resting"]
         line = "No distinct intermediate was found"
         if len(self.intermediates):
             line = f"The routes hold {counted(len(self.intermediates), 'intermediate')}"
@@ -185,7 +194,7 @@ class Pathways(Result):
 
     def _rates(self) -> list[str]:
         unit = "ns" if self.reading.dt else "1,000 frames"
-        rows = [row for row in self.rates or () if row["group"] == "all" and np.isfinite(row["rate"])]
+        rows = [row for row in records(self.rates) if row["group"] == "all" and np.isfinite(row["rate"])]
         parts = [
             "{} {} ({} to {})".format(row["direction"], *(readable(1000 * row[key]) for key in ("rate", "low", "high")))
             for row in rows
@@ -193,16 +202,16 @@ class Pathways(Result):
         return [f"Rates per {unit}: {', '.join(parts)}."] if parts else []
 
     def _shifts(self) -> list[str]:
-        if not self.conditions:
+        if not records(self.conditions):
             return []
-        clear = [row for row in self.conditions if row["shift_low"] > 0 or row["shift_high"] < 0]
+        clear = [row for row in records(self.conditions) if row["shift_low"] > 0 or row["shift_high"] < 0]
         return [
             f"In {row['group']}, {row['direction']} route {row['route']} shifts by {100 * row['shift']:+.0f} points "
             f"({100 * row['shift_low']:+.0f} to {100 * row['shift_high']:+.0f}) from {row['reference']}."
             for row in clear
         ] or ["No route's share clearly differs between the groups."]
 
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, DataFrame]:
         return with_rows(
             routes=self.routes,
             events=self.events,
@@ -215,10 +224,10 @@ class Pathways(Result):
         )
 
     def _details(self) -> dict[str, Any]:
-        def with_interval(table: Table | None) -> list[dict[str, Any]]:
-            return [{**row, "interval": [row.pop("low"), row.pop("high")]} for row in table or ()]
+        def with_interval(table: DataFrame | None) -> list[dict[str, Any]]:
+            return [{**row, "interval": [row.pop("low"), row.pop("high")]} for row in records(table)]
 
-        directions = self.events["direction"] if self.events else np.zeros(0, str)
+        directions = self.events["direction"] if self.events is not None else np.zeros(0, str)
         return {
             **self.reading.summary(),
             "end_states": self.end_states,
@@ -226,11 +235,11 @@ class Pathways(Result):
             "n_events": {name: int(np.sum(directions == name)) for name in ("folding", "unfolding")},
             "n_nodes": len(self.network.nodes),
             "routes": with_interval(self.routes),
-            "intermediates": list(self.intermediates),
-            "traps": list(self.traps),
+            "intermediates": records(self.intermediates),
+            "traps": records(self.traps),
             "rates": with_interval(self.rates),
             "conditions": with_interval(self.conditions),
-            "stability": list(self.stability or ()),
+            "stability": records(self.stability),
         }
 
 

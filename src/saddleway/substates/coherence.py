@@ -1,12 +1,12 @@
 """Whether substates are energetically coherent (Savol et al., section 5.1), beside three controls."""
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.metrics import nearest
 from saddleway.runs import Runs, sampled
 from saddleway.store import Array
 from saddleway.substates.hierarchy import MarkovDiffusion
-from saddleway.table import Table
 
 
 def variance_explained(labels: Array, values: Array) -> float:
@@ -17,7 +17,7 @@ def variance_explained(labels: Array, values: Array) -> float:
     return float(1 - residuals @ residuals / freedom / values.var(ddof=1)) if freedom > 0 and values.var() else np.nan
 
 
-def energy_coherence(energy: Array, labels: Array, w: Array, vectors: Array, runs: Runs, seed: int) -> Table:
+def energy_coherence(energy: Array, labels: Array, w: Array, vectors: Array, runs: Runs, seed: int) -> DataFrame:
     """The energy variance that the substates explain, and that other partitions into as many clusters do.
 
     Frames near in time are near in energy whatever the clusters. The time-shifted control keeps the substates, but
@@ -46,7 +46,7 @@ def energy_coherence(energy: Array, labels: Array, w: Array, vectors: Array, run
         labels[rows],
         float(np.mean([variance_explained(labels[rows], own) for own in shifted])),
     )
-    return Table(
+    return DataFrame(
         {
             "partition": list(table),
             "clusters": [len(np.unique(own)) for own, _ in table.values()],

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway import io
 from saddleway.errors import require
@@ -13,14 +14,13 @@ from saddleway.metrics import distinct, nearest, pack
 from saddleway.results import Landscape, Pathways, Space
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import Table
 from saddleway.workflows.options import Options, applied
 from saddleway.workflows.substate_models import label_frames
 
 REFERENCES = 20_000
 
 
-def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) -> Table:
+def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) -> DataFrame:
     """One row for each new frame: where it falls, its distance to the nearest frame seen, and whether it is `novel`.
 
     On a landscape a frame gets a substate and mode coordinates; on a graph, a node and a state. It is novel if it is
@@ -47,12 +47,12 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         table = reading.origins(np.arange(reading.n_frames))
         if isinstance(result, Landscape):
             projected = dataset.collect(partial(_project, result.space), "Projecting")
-            return Table(table | place_on_landscape(result, projected[:, :-1], projected[:, -1]))
+            return DataFrame(table | place_on_landscape(result, projected[:, :-1], projected[:, -1]))
         molecule, cutoff = old.molecule, result.frames.cutoff
         reduce: Any = space.project if space else pack if old.kind == "contacts" else np.asarray
         if molecule and cutoff:
             reduce = ContactMaps(molecule.residue_of, molecule.sequence, cutoff)
-        return Table(table | _place_on_graph(result, dataset.collect(reduce, "Reading")))
+        return DataFrame(table | _place_on_graph(result, dataset.collect(reduce, "Reading")))
 
 
 def _project(space: Space, values: Array) -> Array:
@@ -93,9 +93,9 @@ def _place_on_graph(result: Pathways, points: Array) -> dict[str, Array]:
         votes = np.zeros((len(known), len(kinetics.states)))
         np.add.at(votes, (known_kind, kinetics.labels[rows]), 1 / (1 + 50 * np.isin(rows, in_nodes)))
         graph = kinetics.states["graph"][0]
-        columns["state" if graph == "both" else f"{graph}_state"] = kinetics.states["state"][votes.argmax(axis=1)][
-            closest
-        ]
+        columns["state" if graph == "both" else f"{graph}_state"] = kinetics.states["state"].to_numpy()[
+            votes.argmax(axis=1)
+        ][closest]
     for graph in network.graph_names:
         nodes = np.flatnonzero(network.nodes["graph"] == graph)
         means, new = network.means[nodes], result.frames.replace(points=points)

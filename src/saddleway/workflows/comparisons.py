@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.errors import require
 from saddleway.metrics import distinct, group_means
 from saddleway.results import Pathways
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import take
 
 SAMPLE = 5000
 
@@ -19,7 +20,7 @@ def _graph_rows(result: Pathways, node: int) -> Array:
     """A sample of the rows of the graph that `node` is in."""
     network = result.network
     network.members(node)
-    same_graph = np.repeat(network.nodes["graph"] == network.nodes["graph"][node], network.extents.lengths)
+    same_graph = np.repeat((network.nodes["graph"] == network.nodes["graph"][node]).to_numpy(), network.extents.lengths)
     rows = np.unique(network.rows[same_graph])
     return sampled(rows, SAMPLE)
 
@@ -35,7 +36,7 @@ def _kmeans(result: Pathways, rows: Array, k: int, seed: int) -> Array:
 
 def kmeans_sweep(
     result: Pathways, node: int, ks: Iterable[int] = range(2, 81, 2), repeats: int = 20, seed: int = 0
-) -> Table:
+) -> DataFrame:
     """How many k-means clusters look like a node, as k grows (Figure 5): the median and 10% to 90% of `repeats`.
 
     A cluster looks like the node if over 75% of its frames have each native contact that most of the node's have, and
@@ -55,10 +56,10 @@ def kmeans_sweep(
     ks = list(ks)
     counts = np.reshape([count((k, seed + repeat)) for k in ks for repeat in range(repeats)], (len(ks), repeats))
     low, median, high = np.quantile(counts, [0.1, 0.5, 0.9], axis=1)
-    return Table({"k": ks, "median": median, "low": low, "high": high})
+    return DataFrame({"k": ks, "median": median, "low": low, "high": high})
 
 
-def kmeans_split(result: Pathways, node: int, k: int = 30, seed: int = 0) -> Table:
+def kmeans_split(result: Pathways, node: int, k: int = 30, seed: int = 0) -> DataFrame:
     """How k-means scatters one node's frames (Figure 6): the clusters that hold any, with their mean maps' contacts."""
     rows = _graph_rows(result, node)
     labels, inside = _kmeans(result, rows, k, seed), np.isin(rows, result.network.members(node))
@@ -71,10 +72,10 @@ def kmeans_split(result: Pathways, node: int, k: int = 30, seed: int = 0) -> Tab
         "share_of_cluster": held / np.maximum(np.bincount(labels), 1),
         **({} if result.frames.pairs is None else {"contacts": contacts}),
     }
-    return Table(table).take(np.argsort(-held, kind="stable")[: np.count_nonzero(held)])
+    return take(DataFrame(table), np.argsort(-held, kind="stable")[: np.count_nonzero(held)])
 
 
-def kmeans_within_levels(result: Pathways, seed: int = 0) -> Table:
+def kmeans_within_levels(result: Pathways, seed: int = 0) -> DataFrame:
     """Each node beside its counterpart when its level is cut by k-means into as many clusters (section 3.4)."""
     nodes, found = result.network.nodes, []
     for graph, level in dict.fromkeys(zip(nodes["graph"].tolist(), nodes["level"].tolist(), strict=True)):
@@ -89,12 +90,12 @@ def kmeans_within_levels(result: Pathways, seed: int = 0) -> Table:
             found.append(
                 {"node": node, "level": level, "share": ours.mean(), "kmeans_share": theirs.mean(), "jaccard": jaccard}
             )
-    return Table.of_rows(found)
+    return DataFrame(found)
 
 
 def embed(
     result: Pathways, *, node: int | None = None, route: int | None = None, method: Any = None, at_most: int = 2000
-) -> Table:
+) -> DataFrame:
     """A nonlinear embedding, in two dimensions, of the frames of one node or route (section 3.5).
 
     `method` is a scikit-learn transformer; by default Isomap on the distinct frames, up to `at_most` of them.
@@ -113,4 +114,4 @@ def embed(
         )
     x, y = method.fit_transform(values).T[:2]
     progress = {} if result.progress is None else {"progress": result.progress[rows]}
-    return Table({"x": x, "y": y, "frames": np.bincount(kind)[chosen], **progress, "row": rows})
+    return DataFrame({"x": x, "y": y, "frames": np.bincount(kind)[chosen], **progress, "row": rows})

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway import io
 from saddleway.dynamics.geometry import fixed_directions
@@ -15,7 +16,7 @@ from saddleway.metrics import nearest
 from saddleway.parallel import using
 from saddleway.results import Binding, Landscape
 from saddleway.store import Array
-from saddleway.table import Table, counted, listed
+from saddleway.table import counted, listed, records, take
 from saddleway.workflows.assignment import place_on_landscape
 from saddleway.workflows.substate_models import label_frames
 from saddleway.workflows.synthesis import synthesize
@@ -107,7 +108,7 @@ def binding(
         top = np.lexsort((-contacts, clashes))[:best]
         xyz = [dataset.take(np.array([row])) if row < n else space.structures(made[[row - n]]) for row in top]
     real = np.arange(len(labels)) < n
-    conformers = Table({"real": real, "substate": labels, "contacts": contacts, "clashes": clashes})
+    conformers = DataFrame({"real": real, "substate": labels, "contacts": contacts, "clashes": clashes})
     run, frame = (np.where(top < n, values, -1) for values in landscape.reading.run_frames(np.minimum(top, n - 1)))
     chains = ["+".join(dict.fromkeys(theirs.chains[residues].tolist())) for residues in (own, others)]
     found = Binding(
@@ -116,7 +117,7 @@ def binding(
         conformers,
         made,
         _ranking(conformers, len(landscape.substates)),
-        Table({**conformers.take(top).columns, "run": run, "frame": frame}),
+        take(conformers, top).assign(run=run, frame=frame),
         dock.pose(np.concatenate(xyz)),
         int(count_contacts(anchors[None, own], dock.partner, cutoff, clash)[0][0]),
     )
@@ -128,7 +129,7 @@ def project(landscape: Landscape, *structures: Any) -> Landscape:
 
     Where residues are missing, the coordinates are the likeliest ones given the atoms that are there.
     """
-    ours, space, rows = _molecule_of(landscape), landscape.space, list(landscape.projected or ())
+    ours, space, rows = _molecule_of(landscape), landscape.space, records(landscape.projected)
     for number, structure in enumerate(structures):
         theirs, models = io.read_structure(structure, "all")
         mine, atoms = ours.match_atoms(theirs, _own_residues(ours, theirs, None))
@@ -141,8 +142,8 @@ def project(landscape: Landscape, *structures: Any) -> Landscape:
             )
             w, residuals = _place_part(landscape, models[:, atoms], mine)
         names = {"structure": [_name(structure, f"structure {number}")] * len(w), "model": np.arange(len(w)) + 1}
-        rows += Table(names | place_on_landscape(landscape, w.astype(np.float32), residuals))
-    return landscape.replace(projected=Table.of_rows(rows))
+        rows += records(DataFrame(names | place_on_landscape(landscape, w.astype(np.float32), residuals)))
+    return landscape.replace(projected=DataFrame(rows) if rows else None)
 
 
 def _place_part(landscape: Landscape, xyz: Array, atoms: Array) -> tuple[Array, Array]:
@@ -190,8 +191,9 @@ def _own_residues(ours: io.Molecule, theirs: io.Molecule, chain: str | None) -> 
     return own
 
 
-def _ranking(conformers: Table, n: int) -> Table:
-    labels, contacts, free = conformers["substate"], conformers["contacts"], conformers["clashes"] == 0
+def _ranking(conformers: DataFrame, n: int) -> DataFrame:
+    labels, contacts = conformers["substate"].to_numpy(), conformers["contacts"].to_numpy()
+    free = conformers["clashes"].to_numpy() == 0
     sizes = np.maximum(np.bincount(labels, minlength=n), 1)
     score, most = np.bincount(labels, contacts * free, n) / sizes, np.zeros(n, int)
     np.maximum.at(most, labels, contacts * free)
@@ -203,4 +205,4 @@ def _ranking(conformers: Table, n: int) -> Table:
         "share_clashing": np.bincount(labels, ~free, n) / sizes,
         "conformers": sizes,
     }
-    return Table(table).take(np.argsort(-score, kind="stable"))
+    return take(DataFrame(table), np.argsort(-score, kind="stable"))

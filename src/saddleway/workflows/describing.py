@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.mapper import MapperGraph
 from saddleway.metrics import group_means, group_sums
@@ -13,7 +14,7 @@ from saddleway.routes.events import equal_stays
 from saddleway.routes.places import Journeys, transition_probabilities, typical_rows
 from saddleway.runs import Runs, sampled, spaced
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import records
 from saddleway.workflows.end_states import Ends
 
 STEPS = 12
@@ -35,16 +36,18 @@ def make_network(frames: Frames, name: str, graph: MapperGraph, kinetics: Kineti
         "row": [typical_rows(frames.points, rows, mean, 1)[0] for rows, mean in zip(members, means, strict=True)],
     }
     if kinetics:
-        nodes["state"] = kinetics.states["state"][[np.bincount(kinetics.labels[rows]).argmax() for rows in members]]
-    return Network(Table(nodes), graph.edges, means.astype(np.float32), graph.points, graph.extents)
+        nodes["state"] = kinetics.states["state"].to_numpy()[
+            [np.bincount(kinetics.labels[rows]).argmax() for rows in members]
+        ]
+    return Network(DataFrame(nodes), graph.edges, means.astype(np.float32), graph.points, graph.extents)
 
 
 def join_networks(networks: list[Network]) -> Network:
     """Separate graphs side by side, their nodes numbered on."""
     offsets = np.cumsum([0, *(len(network.nodes) for network in networks)])
-    rows = [row for network in networks for row in network.nodes]
+    rows = [row for network in networks for row in records(network.nodes)]
     return Network(
-        Table.of_rows([{**row, "node": node} for node, row in enumerate(rows)]),
+        DataFrame([{**row, "node": node} for node, row in enumerate(rows)]),
         np.concatenate([network.edges + offset for network, offset in zip(networks, offsets, strict=False)]),
         np.concatenate([network.means for network in networks]),
         np.concatenate([network.rows for network in networks]),
@@ -103,7 +106,7 @@ def make_kinetics(
         ],
         "row": [own[0] if len(own) else -1 for own in typical],
     }
-    return Kinetics(Table(table), labels, transition_probabilities(labels, journeys.runs, n))
+    return Kinetics(DataFrame(table), labels, transition_probabilities(labels, journeys.runs, n))
 
 
 def _routes_through(journeys: Journeys, labels: Array, n_states: int, routes: Array) -> list[str]:

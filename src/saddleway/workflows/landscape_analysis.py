@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway import io
 from saddleway.errors import require
@@ -18,7 +19,6 @@ from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import energy_coherence
-from saddleway.table import Table
 from saddleway.workflows.mode_fitting import PAPERS_SAMPLE, fit_modes
 from saddleway.workflows.options import Options, applied, plain
 from saddleway.workflows.substate_models import at_level
@@ -144,10 +144,10 @@ def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Lan
         hierarchy,
         landmarks,
         landmarks.astype(np.int32) if points is w else nearest(w, points)[0][:, 0],
-        Table(table),
+        DataFrame(table),
         level,
         np.zeros(0, np.int16),
-        Table({}),
+        DataFrame({}),
     )
 
 
@@ -176,7 +176,7 @@ def _with_energy(result: Landscape, energy: Array | None) -> Landscape:
     space, seed = result.space, result.settings["seed"]
     return result.replace(
         energy=energy,
-        substates=Table({**result.substates.columns, "energy": means}),
+        substates=result.substates.assign(energy=means),
         coherence=energy_coherence(
             energy, result.labels, result.coordinates, space.modes.vectors, result.reading.runs, seed
         ),

@@ -5,6 +5,7 @@ from functools import partial, reduce
 from operator import add
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway import io
 from saddleway.dynamics.geometry import Bonds
@@ -16,7 +17,7 @@ from saddleway.modes.qaa import anharmonic, times
 from saddleway.results.space import Space, flat_features
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import Table, counted
+from saddleway.table import counted
 
 PAPERS_SAMPLE = 10_000
 JADE_SAMPLE = 200_000
@@ -26,9 +27,9 @@ JADE_SAMPLE = 200_000
 class FittedModes:
     space: Space
     coordinates: Array
-    table: Table
+    table: DataFrame
     variance_covered: float
-    residues: Table | None
+    residues: DataFrame | None
     rmsd: Array | None
     warnings: list[str]
 
@@ -90,7 +91,7 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
     space = Space(modes, reference, torsions)
     space = space.replace(largest_residual=float(1.5 * space.place(sample)[1].max() + 1e-3 * modes.amplitudes[0]))
     if molecule is None or reference is None:
-        return FittedModes(space, w, Table(table), covered, None, None, warnings)
+        return FittedModes(space, w, DataFrame(table), covered, None, None, warnings)
 
     fitted = superpose(sample, reference)
     bonds = Bonds.measure(sampled(fitted, 2000), molecule.neighbours())
@@ -105,7 +106,7 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
     return FittedModes(
         space.replace(mean_structure=mean, motions=motions, bonds=bonds),
         w,
-        Table(table),
+        DataFrame(table),
         covered,
         residues,
         rmsd,
@@ -123,13 +124,13 @@ def _project(featurise: partial[Array], modes: Modes, values: Array) -> tuple[Ar
     return centred @ modes.unmixing.T.astype(np.float32), np.einsum("ij,ij->i", centred, centred)
 
 
-def _residue_table(molecule: io.Molecule, variances: Array, displacements: Array) -> Table:
+def _residue_table(molecule: io.Molecule, variances: Array, displacements: Array) -> DataFrame:
     """RMSF, and kurtosis along each atom's main direction of motion, which does not depend on the axes."""
     by_atom = displacements.transpose(1, 0, 2)
     directions = np.linalg.eigh(by_atom.mT @ by_atom)[1][:, :, -1:]
     kurtosis = excess_kurtosis((by_atom @ directions)[:, :, 0].T)
     sizes, totals = np.bincount(molecule.residue_of), np.bincount(molecule.residue_of, variances)
-    return Table(
+    return DataFrame(
         {
             "residue": molecule.labels,
             "rmsf": np.sqrt(totals / sizes),
@@ -139,9 +140,10 @@ def _residue_table(molecule: io.Molecule, variances: Array, displacements: Array
     )
 
 
-def _floppy_ends(molecule: io.Molecule, residues: Table) -> list[str]:
+def _floppy_ends(molecule: io.Molecule, residues: DataFrame) -> list[str]:
     """Say so if a few residues at the ends of chains hold much of the variance, and how to leave them out."""
-    loose, floppy = residues["rmsf"] > 2 * np.median(residues["rmsf"]), np.zeros(len(residues), bool)
+    rmsf = residues["rmsf"].to_numpy()
+    loose, floppy = rmsf > 2 * np.median(rmsf), np.zeros(len(residues), bool)
     chains = molecule.chain_residues()
     for chain in chains:
         for inward in (chain, chain[::-1]):

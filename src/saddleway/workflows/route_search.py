@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.mapper import MapperGraph, equal_width_edges, link_clusters
 from saddleway.metrics import size_ranks
@@ -25,7 +26,6 @@ from saddleway.routes.places import (
 )
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import Table
 from saddleway.workflows.describing import describe_routes, make_kinetics, make_network
 from saddleway.workflows.end_states import Ends
 
@@ -42,7 +42,7 @@ class Routing:
     kinetics: tuple[Kinetics, ...]
     doubt: Array
     """The variance that each route's share gets from its boundaries."""
-    stability: Table | None = None
+    stability: DataFrame | None = None
     warnings: tuple[str, ...] = ()
 
 
@@ -149,7 +149,7 @@ def _kinetics(frames: Frames, journeys: Journeys, states: States, routes: Array)
 
 def _stability(
     passages: Passages, ends: Ends, starts: Starts | None, routes: Array, n_levels: int, overlap: float
-) -> Table:
+) -> DataFrame:
     """The answer again with other levels, on as many events as routes are ever found among."""
     events = spaced(passages.n_events, MOST_EVENTS)
     kept = np.isin(passages.event, events)
@@ -174,4 +174,4 @@ def _stability(
         }
 
     settings = product(sorted({max(2 * n_levels // 3, 1), n_levels, 3 * n_levels // 2}), sorted({0.1, overlap, 0.45}))
-    return Table.of_rows(thread_map(again, list(settings)))
+    return DataFrame(thread_map(again, list(settings)))

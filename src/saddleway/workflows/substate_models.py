@@ -1,6 +1,7 @@
 """Everything in a landscape that depends on the level of the hierarchy: substates, their kinetics, their models."""
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.dynamics import Autoregression
 from saddleway.dynamics.fidelity import Fidelity
@@ -11,7 +12,7 @@ from saddleway.results import Dynamics, Landscape
 from saddleway.runs import stretches
 from saddleway.store import Array
 from saddleway.substates import kinetics, levels
-from saddleway.table import Table, listed
+from saddleway.table import listed
 
 GROUPS_WARNING = "No run passes between"
 
@@ -59,7 +60,7 @@ def at_level(result: Landscape, level: int) -> Landscape:
     return result.replace(
         level=level,
         labels=labels,
-        substates=Table(table),
+        substates=DataFrame(table),
         dynamics=dynamics,
         notices=tuple(warnings),
         binding=None,
@@ -92,5 +93,5 @@ def _dynamics(result: Landscape, labels: Array, parents: Array) -> tuple[Dynamic
     np.add.at(votes, (labels[starts], groups[generator.labels[starts]]), stops - starts)
     votes[resolved, groups] = np.inf
     check = Fidelity.of(generator, w, runs, centres, result.settings["seed"])
-    dynamics = Dynamics(generator, Autoregression.fit(w, labels, runs), check, Table(transitions), first_passage)
+    dynamics = Dynamics(generator, Autoregression.fit(w, labels, runs), check, DataFrame(transitions), first_passage)
     return dynamics, lifetimes, votes.argmax(axis=1)

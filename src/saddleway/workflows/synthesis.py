@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway import io
 from saddleway.atomic import PathLike, new_folder
@@ -14,7 +15,7 @@ from saddleway.errors import require
 from saddleway.parallel import check_memory, current, progress, spread, thread_map, using
 from saddleway.results import Landscape, Space
 from saddleway.store import Array
-from saddleway.table import Table
+from saddleway.table import write_csv
 
 FOLDER_KIND = "set of synthetic runs"
 
@@ -29,12 +30,13 @@ class Synthesis:
     dt: float
     n_frames: int
     seed: int
-    starts: Table
+    starts: DataFrame
     """Where each run begins."""
     first_frames: Array
+    first_states: Array
 
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self.first_frames)
 
     def __repr__(self) -> str:
         return f"<Synthesis: {len(self)} runs of {self.n_frames:,} frames>"
@@ -44,7 +46,7 @@ class Synthesis:
         rng = np.random.default_rng([self.seed, run])
         if isinstance(self.model, Autoregression):
             return self.model.stream(self.first_frames[run], self.n_frames, rng)
-        return self.model.stream(self.first_frames[run], self.starts["state"][run], self.n_frames, rng)
+        return self.model.stream(self.first_frames[run], self.first_states[run], self.n_frames, rng)
 
     def modes(self) -> Array:
         """All runs in the modes, of shape (runs, frames, n_modes)."""
@@ -85,7 +87,7 @@ class Synthesis:
             first = next(replace(self, n_frames=1)._rebuilt(0))
             if self.molecule and self.space.is_cartesian:
                 io.write_pdb(draft / "topology.pdb", self.molecule, first)
-            self.starts.to_csv(draft / "starts.csv")
+            write_csv(self.starts, draft / "starts.csv")
             if len(self) == 1 or current().client:
                 for run in range(len(self)):
                     self._write(draft, run)
@@ -166,6 +168,7 @@ def synthesize(
         reading.time_step,
         n_frames,
         seed,
-        Table(starts | {"state": generator.labels[rows]}),
+        DataFrame(starts | {"state": generator.labels[rows]}),
         landscape.coordinates[rows],
+        generator.labels[rows],
     )

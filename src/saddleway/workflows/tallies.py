@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from saddleway.errors import require
 from saddleway.results import Frames
 from saddleway.routes import DIRECTIONS, END, START, statistics
 from saddleway.routes.places import Journeys
 from saddleway.store import Array
-from saddleway.table import Table, counted
+from saddleway.table import counted, records
 from saddleway.workflows.end_states import Ends
 from saddleway.workflows.route_search import Routing
 
@@ -67,11 +68,11 @@ class Tallies:
             return None
         return own, statistics.route_shares(routes[own], len(doubt), self.weights[own], self.run[own], doubt, self.rng)
 
-    def events(self, starts: Array) -> Table:
+    def events(self, starts: Array) -> DataFrame:
         """One row per event, which runs from the row `starts` to the end of its crossing."""
         reading, crossings = self.frames.reading, self.journeys.crossings
         first, last = reading.origins(starts), reading.origins(crossings.stop - 1)
-        return Table(
+        return DataFrame(
             {
                 "run": first["run"],
                 "start": first["frame"],
@@ -88,7 +89,7 @@ class Tallies:
             }
         )
 
-    def routes(self) -> Table:
+    def routes(self) -> DataFrame:
         """One row for each route that events of each direction take."""
         rows = []
         for direction, name in enumerate(DIRECTIONS):
@@ -108,9 +109,9 @@ class Tallies:
                     }
                 )
         require(rows, "Every event has weight zero.")
-        return Table.of_rows(rows)
+        return DataFrame(rows)
 
-    def conditions(self) -> Table:
+    def conditions(self) -> DataFrame:
         """Each group's shares, and their shifts from the first group's."""
         rows = []
         for direction, name in enumerate(DIRECTIONS):
@@ -131,9 +132,9 @@ class Tallies:
                     | {"reference": reference}
                     for route, column in enumerate(columns.T)
                 ]
-        return Table.of_rows(rows)
+        return DataFrame(rows)
 
-    def rates(self) -> Table:
+    def rates(self) -> DataFrame:
         """Events per unit of time spent since the run was last in the state that they leave."""
         rows, runs, weights = [], self.journeys.runs, self.frames.weights
         for direction, state in enumerate((START, END)):
@@ -147,9 +148,9 @@ class Tallies:
                     {"direction": DIRECTIONS[direction], "group": label, "events": own.sum()}
                     | {"rate": rate, "low": low, "high": high, "unit": "1/ps" if self.frames.reading.dt else "1/frame"}
                 )
-        return Table.of_rows(rows)
+        return DataFrame(rows)
 
-    def profile(self, ends: Ends) -> Table:
+    def profile(self, ends: Ends) -> DataFrame:
         """The free energy along progress, in kT."""
         n = 0 if ends.native is None else len(ends.native)
         if n >= 4:  # a whole number of contacts in each bin
@@ -161,9 +162,9 @@ class Tallies:
         energy, low, high = statistics.free_energy(
             ends.progress, self.frames.weights, self.journeys.runs, edges, self.rng
         )
-        return Table({"progress": (edges[1:] + edges[:-1]) / 2, "free_energy_kT": energy, "low": low, "high": high})
+        return DataFrame({"progress": (edges[1:] + edges[:-1]) / 2, "free_energy_kT": energy, "low": low, "high": high})
 
-    def caveats(self, routes: Table) -> list[str]:
+    def caveats(self, routes: DataFrame) -> list[str]:
         """What cannot be concluded."""
         lines, directions = [], self.journeys.crossings.direction
         counts = [statistics.effective_count(self.weights[directions == direction]) for direction in (0, 1)]
@@ -180,12 +181,15 @@ class Tallies:
                 + "; shares, rates and committors are rough."
             )
         if "support" in routes.columns:
-            weak = {row["route"]: row["support"] for row in routes if row["support"] < 0.7}
+            weak = {row["route"]: row["support"] for row in records(routes) if row["support"] < 0.7}
             lines += [
                 f"Route {route} comes back in only {support:.0%} of resamplings." for route, support in weak.items()
             ]
         stability = self.routing.stability
-        if stability and (others := np.sum(stability["routes"] != len(self.routing.doubt))) > len(stability) / 3:
+        if (
+            stability is not None
+            and (others := np.sum(stability["routes"] != len(self.routing.doubt))) > len(stability) / 3
+        ):
             lines.append(
                 f"With other levels and overlaps, {others} of {len(stability)} settings give another number of routes."
             )
