@@ -21,17 +21,34 @@ TORSIONS = {
 ALPHA_TRACE = {"τ": ((-1, "CA"), (0, "CA"), (1, "CA"), (2, "CA"))}
 """Used where there are only Cα atoms."""
 
+MARTINI_TRACE = {"τ": ((-1, "BB"), (0, "BB"), (1, "BB"), (2, "BB"))}
+"""The same for Martini's backbone beads."""
 
-def backbone_torsions(atom_names: Array, residue_of: Array, sequence: Array) -> tuple[Array, Array, list[str]]:
-    """The atoms of every complete backbone torsion, of shape (n, 4), with its residue and its name."""
+
+def backbone_torsions(
+    atom_names: Array, residue_of: Array, sequence: Array, rings: Array | None = None
+) -> tuple[Array, Array, list[str]]:
+    """Find every backbone torsion whose four atoms are present. The arguments are the fields of a `Molecule`.
+
+    Returns the atoms of each torsion, of shape (n, 4), its residue, of shape (n,), and its name.
+    """
     atoms = {key: atom for atom, key in enumerate(zip(sequence[residue_of].tolist(), atom_names.tolist(), strict=True))}
-    for definitions in (TORSIONS, ALPHA_TRACE):
-        found = [
-            ([atoms[place + offset, atom] for offset, atom in members], residue, name)
+    ring_of = {}
+    for first, last in [] if rings is None else sequence[rings].tolist():
+        ring = range(first, last + 1)
+        ring_of |= dict.fromkeys(ring, ring)
+
+    def find(place: int, offset: int, name: str) -> int | None:
+        ring = ring_of.get(place)
+        return atoms.get((ring[(ring.index(place) + offset) % len(ring)] if ring else place + offset, name))
+
+    for definitions in (TORSIONS, ALPHA_TRACE, MARTINI_TRACE):
+        candidates = [
+            ([find(place, offset, atom) for offset, atom in members], residue, name)
             for residue, place in enumerate(sequence.tolist())
             for name, members in definitions.items()
-            if all((place + offset, atom) in atoms for offset, atom in members)
         ]
+        found = [candidate for candidate in candidates if None not in candidate[0]]
         if found:
             break
     quadruples = np.array([one[0] for one in found], int).reshape(-1, 4)
@@ -39,7 +56,7 @@ def backbone_torsions(atom_names: Array, residue_of: Array, sequence: Array) -> 
 
 
 def torsion_features(xyz: Array, quadruples: Array) -> Array:
-    """The cosine and sine of each torsion, of shape (frames, 2 n)."""
+    """The cosine and sine of each torsion, of shape (frames, 2 n), from coordinates (frames, atoms, 3)."""
     return _cosines_and_sines(read_only(np.ascontiguousarray(xyz, np.float32)), read_only(quadruples))
 
 

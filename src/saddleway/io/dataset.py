@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,20 @@ CHECKED = "checked"
 """The kind of a piece that was read once already."""
 
 
+class Block(NamedTuple):
+    """Some rows of a dataset, as they are analysed."""
+
+    values: Array
+    boxes: Array | None = None
+    """Box vectors of shape (frames, 3, 3) in Å, if there are several chains. Zeros where a frame has no true box."""
+    n_unwrapped: int = 0
+    """How many frames had to be made whole."""
+
+    def apply(self, function: Callable[..., R]) -> R:
+        """`function(values)`, or `function(values, boxes)` if its attribute `uses_boxes` is true."""
+        return function(self.values, self.boxes) if getattr(function, "uses_boxes", False) else function(self.values)
+
+
 @dataclass(frozen=True)
 class Piece:
     """One worker's task: some frames, and how to turn them into the analysed values."""
@@ -38,8 +52,16 @@ class Piece:
 
     def read(self) -> tuple[Array, int]:
         """The checked values, and how many frames had to be made whole."""
-        values, repaired = zip(*map(self._read_part, self.parts), strict=True)
-        return values[0] if len(values) == 1 else np.concatenate(values), sum(repaired)
+        block = self.load()
+        return block.values, block.n_unwrapped
+
+    def load(self) -> Block:
+        """Decode, check and unwrap the frames."""
+        blocks = [self._load_part(part) for part in self.parts]
+        if len(blocks) == 1:
+            return blocks[0]
+        values, boxes, n_unwrapped = zip(*blocks, strict=True)
+        return Block(np.concatenate(values), None if boxes[0] is None else np.concatenate(boxes), sum(n_unwrapped))
 
     def halves(self) -> list["Piece"]:
         source = self.parts[0]
@@ -47,24 +69,24 @@ class Piece:
         parts = self.parts if len(self.parts) > 1 else [source.take(half) for half in rows]
         return [Piece([part], self.kind, self.selection) for part in parts]
 
-    def _read_part(self, source: Source) -> tuple[Array, int]:
+    def _load_part(self, source: Source) -> Block:
         def check(sound: Array, reason: str) -> None:
             if not sound.all():
                 raise damaged(source.name, source.frames[np.argmin(sound.reshape(len(source), -1).all(axis=1))], reason)
 
         if self.kind == CHECKED:
             assert isinstance(source, NumpyFile)
-            return source.rows(), 0
+            return Block(source.rows())
         selection = self.selection
         values, boxes = source.read(selection.atoms if selection else np.zeros(0, int))
         if self.kind == "contacts":
             if values.dtype != bool:
                 check((values == 0) | (values == 1), "a contact is neither 0 nor 1")
-            return values.astype(bool, copy=False), 0
+            return Block(values.astype(bool, copy=False))
         values = np.ascontiguousarray(values, np.float32)
         if selection is None:
             check(np.isfinite(values), "a value is NaN or infinite")
-            return values, 0
+            return Block(values)
         if not -LARGEST_COORDINATE < values.min() <= values.max() < LARGEST_COORDINATE:
             check(abs(values) < LARGEST_COORDINATE, "coordinates are NaN or have exploded")
         repaired = 0
@@ -73,7 +95,9 @@ class Piece:
             check(~torn, f"bonded atoms are over {TORN:g} Å apart (exploded, or split without the box that split it)")
             repaired = int(mended.sum())
         whole = np.array_equal(selection.kept, np.arange(len(selection.atoms)))
-        return values if whole else values.take(selection.kept, axis=1), repaired
+        several_chains = len(selection.molecule.chain_bounds) > 2
+        values = values if whole else values.take(selection.kept, axis=1)
+        return Block(values, boxes if several_chains else None, repaired)
 
 
 @dataclass(frozen=True)
@@ -138,7 +162,7 @@ def gather(sources: list[Source], files: Array, frames: Array) -> list[Source]:
 
 
 def _apply(function: Callable[[Array], R], piece: Piece) -> R:
-    return function(piece.read()[0])
+    return piece.load().apply(function)
 
 
 def run_pieces(function: Callable[[Piece], R], pieces: list[Piece], label: str | None) -> Iterator[R]:

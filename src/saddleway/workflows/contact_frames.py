@@ -22,6 +22,11 @@ def default_cutoff(molecule: io.Molecule) -> float:
     return ALPHA_CARBON_CUTOFF if molecule.n_atoms < 3 * molecule.n_residues else HEAVY_ATOM_CUTOFF
 
 
+def contact_maps(molecule: io.Molecule, cutoff: float) -> ContactMaps:
+    """The function from a molecule's coordinates to its packed contact maps, with a cutoff in Å."""
+    return ContactMaps(molecule.residue_of, molecule.sequence, cutoff, molecule.rings, molecule.chain_bounds)
+
+
 def read_frames(runs: Any, cutoff: float | None, options: io.ReadOptions) -> tuple[io.Dataset, Frames]:
     """Stream runs into packed contact maps, or take their features as they are."""
     require(
@@ -50,7 +55,7 @@ def read_frames(runs: Any, cutoff: float | None, options: io.ReadOptions) -> tup
     if reading.kind == "coordinates":
         assert molecule
         cutoff = cutoff or default_cutoff(molecule)
-        reduce = ContactMaps(molecule.residue_of, molecule.sequence, cutoff)
+        reduce = contact_maps(molecule, cutoff)
     row_bytes = molecule.n_residues**2 / 16 if molecule else 4 * width
     check_memory(reading.n_frames * (1.5 * row_bytes + 60), f"{reading.n_frames:,} frames", "Use --step or --select.")
     dataset, points = io.survey(dataset, reduce, ordered=options.get("ordered"))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import field
 from difflib import SequenceMatcher
 from functools import cached_property
 from string import ascii_lowercase, ascii_uppercase, digits
@@ -51,6 +52,8 @@ class Molecule(Record):
     """Place along the polymer: neighbours differ by 1, the two sides of a gap by more, chains by `NEXT_CHAIN`."""
     anchors: Array
     """The atom that stands for each residue: Cα, C4′, or else its first."""
+    rings: Array = field(default_factory=lambda: np.zeros((0, 2), int))
+    """The first and the last residue of each cyclic chain, of shape (rings, 2)."""
 
     @classmethod
     def beads(cls, n: int) -> Self:
@@ -139,9 +142,23 @@ class Molecule(Record):
         found = np.array([theirs.get(key, -1) for key in keys])
         return np.flatnonzero(found >= 0), found[found >= 0]
 
+    @property
+    def chain_bounds(self) -> Array:
+        """The first residue of each chain, and then the number of residues."""
+        return np.flatnonzero(np.r_[True, np.diff(self.sequence) >= NEXT_CHAIN, True])
+
+    def separations(self, pairs: Array) -> Array:
+        """The distance along the chain, in residues, of ascending pairs (n, 2). In a ring it is the shorter way."""
+        apart = self.sequence[pairs[:, 1]] - self.sequence[pairs[:, 0]]
+        for first, last in self.rings:
+            inside = (pairs[:, 0] >= first) & (pairs[:, 1] <= last)
+            size = self.sequence[last] - self.sequence[first] + 1
+            apart[inside] = np.minimum(apart[inside], size - apart[inside])
+        return apart
+
     def chain_residues(self) -> list[Array]:
         """The residues of each chain. One with a gap is still one chain."""
-        return np.split(np.arange(self.n_residues), np.flatnonzero(np.diff(self.sequence) >= NEXT_CHAIN) + 1)
+        return np.split(np.arange(self.n_residues), self.chain_bounds[1:-1])
 
     def chain_letters(self) -> Array:
         """One character for each residue's chain, as PDB files need: the file's own, if all are like that."""

@@ -1,0 +1,100 @@
+"""Periodic images in any triclinic box. A box is an array of shape (3, 3) whose rows are its edges, in Å."""
+
+import numpy as np
+
+from saddleway.metrics.vectors import ZERO, Vector, cross, dot, plus, row
+from saddleway.parallel import kernel
+from saddleway.store import Array
+
+SHORTEST_EDGE = 11.0
+"""A box with a shorter edge, in Å, is a placeholder: no simulation's is shorter than its non-bonded cutoff."""
+
+
+@kernel
+def edge_range(box: Array) -> tuple[float, float]:
+    """The lengths of the shortest and the longest edge."""
+    a, b, c = row(box, 0), row(box, 1), row(box, 2)
+    return np.sqrt(min(dot(a, a), dot(b, b), dot(c, c))), np.sqrt(max(dot(a, a), dot(b, b), dot(c, c)))
+
+
+@kernel
+def is_periodic(box: Array) -> bool:
+    """False for a box that is absent (zeros), flat or a placeholder."""
+    volume = dot(row(box, 0), cross(row(box, 1), row(box, 2)))
+    return edge_range(box)[0] > SHORTEST_EDGE and SHORTEST_EDGE**3 / 2 < abs(volume) < np.inf
+
+
+@kernel
+def reciprocal(box: Array, axis: int) -> Vector:
+    """The vector whose dot product with a position is its fractional coordinate along one edge."""
+    normal = cross(row(box, (axis + 1) % 3), row(box, (axis + 2) % 3))
+    return plus(ZERO, 1 / dot(row(box, axis), normal), normal)
+
+
+@kernel
+def translation(box: Array, i: float, j: float, k: float) -> Vector:
+    """The lattice vector of `i`, `j` and `k` edges."""
+    return plus(plus(plus(ZERO, i, row(box, 0)), j, row(box, 1)), k, row(box, 2))
+
+
+@kernel
+def minimum_image_shift(vector: Vector, box: Array) -> Vector:
+    """The lattice vector whose sum with `vector` is shortest; zero if the box is not periodic."""
+    if not (is_periodic(box) and np.isfinite(dot(vector, vector))):
+        return ZERO
+    i = -np.rint(dot(vector, reciprocal(box, 0)))
+    j = -np.rint(dot(vector, reciprocal(box, 1)))
+    k = -np.rint(dot(vector, reciprocal(box, 2)))
+    shift = translation(box, i, j, k)
+    image = plus(vector, 1.0, shift)
+    shortest = dot(image, image)
+    # In a skewed cell, rounding the fractional coordinates only gets next to the nearest image.
+    for cell in range(27 if shortest > (edge_range(box)[0] / 4) ** 2 else 0):
+        other = translation(box, i + cell // 9 - 1, j + cell // 3 % 3 - 1, k + cell % 3 - 1)
+        image = plus(vector, 1.0, other)
+        if dot(image, image) < shortest:
+            shift, shortest = other, dot(image, image)
+    return shift
+
+
+def minimum_image(vectors: Array, boxes: Array) -> Array:
+    """The shortest image of each vector of shape (frames, n, 3), given boxes of shape (frames, 3, 3)."""
+    images = np.array(vectors, float, order="C")
+    _shorten(images, np.array(boxes, float, order="C"))
+    return images
+
+
+@kernel
+def _shorten(vectors: Array, boxes: Array) -> None:
+    for frame in range(len(vectors)):
+        half_edge = edge_range(boxes[frame])[0] / 2
+        for k in range(vectors.shape[1]):
+            vector = row(vectors[frame], k)
+            if dot(vector, vector) > half_edge**2:
+                image = plus(vector, 1.0, minimum_image_shift(vector, boxes[frame]))
+                vectors[frame, k, 0], vectors[frame, k, 1], vectors[frame, k, 2] = image
+
+
+@kernel
+def fractional_extents(xyz: Array, bounds: Array, box: Array, padding: float, extents: Array) -> None:
+    """Fill `extents`, of shape (groups, 3, 2), with the least and greatest fractional coordinates of groups of points.
+
+    Group g is the rows `bounds[g]` to `bounds[g + 1]` of `xyz`. Its extent is widened by `padding` Å on every side.
+    """
+    for axis in range(3):
+        direction = reciprocal(box, axis)
+        margin = padding * np.sqrt(dot(direction, direction))
+        for group in range(len(bounds) - 1):
+            low, high = np.inf, -np.inf
+            for point in range(bounds[group], bounds[group + 1]):
+                fraction = dot(row(xyz, point), direction)
+                low, high = min(low, fraction), max(high, fraction)
+            extents[group, axis, 0], extents[group, axis, 1] = low - margin, high + margin
+
+
+@kernel
+def overlapping_cells(extents: Array, fixed: int, moved: int, axis: int) -> range:
+    """The numbers of edges along `axis` by which group `moved` can be translated to overlap group `fixed`."""
+    first = np.ceil(extents[fixed, axis, 0] - extents[moved, axis, 1])
+    last = np.floor(extents[fixed, axis, 1] - extents[moved, axis, 0])
+    return range(int(first), int(last) + 1)
