@@ -56,7 +56,11 @@ class Resampling(Record):
         return self.weights @ sums.reshape(len(self.blocks), n_groups)
 
     def interval(
-        self, estimate: Array, replicas: Array, scale: Literal["linear", "log", "logit"] = "log", bias: Array | float = 0
+        self,
+        estimate: Array,
+        replicas: Array,
+        scale: Literal["linear", "log", "logit"] = "log",
+        bias: Array | float = 0,
     ) -> tuple[Array, Array]:
         """The 95% interval of an estimate, by Student's t on a scale where its error is near normal.
 
