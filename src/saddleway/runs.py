@@ -41,6 +41,11 @@ class Runs(Record):
     def lengths(self) -> Array:
         return np.diff(self.bounds)
 
+    @property
+    def typical_length(self) -> float:
+        """The mean, over frames, of the length of the run that each is in."""
+        return float(np.sum(self.lengths**2) / self.n_frames)
+
     def begins(self) -> Array:
         """Whether each row is the first of its run."""
         mask = np.zeros(self.n_frames + 1, bool)
