@@ -92,7 +92,8 @@ def _find_topology(item: Any, explicit: bool) -> tuple[Any, str, Array | None]:
         return load_topology(Path(item)), str(item), None
     if isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup):
         require(hasattr(item.atoms, "names") and hasattr(item.atoms, "resnames"), "The universe has no atom names.")
-        return item.universe, str(item.universe.filename or "the universe"), item.atoms.ix
+        group = None if item.atoms is item.universe.atoms else item.atoms.ix
+        return item.universe, str(item.universe.filename or "the universe"), group
     if type(item).__module__.startswith("mdtraj"):
         return from_mdtraj(getattr(item, "topology", item)), "the MDTraj topology", None
     raise _unknown(item)

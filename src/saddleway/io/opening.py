@@ -10,7 +10,6 @@ import numpy as np
 from saddleway.atomic import protect
 from saddleway.errors import require
 from saddleway.io.dataset import Dataset, Piece, gather
-from saddleway.io.formats.sources import damaged
 from saddleway.io.formats.topology import names_atoms
 from saddleway.io.inputs import Inputs, open_inputs
 from saddleway.io.molecule.molecule import Molecule
@@ -87,14 +86,10 @@ def _few(lines: list[str]) -> tuple[str, ...]:
 
 
 def _select(inputs: Inputs, select: str | None, detail: Detail, also: Molecule | None = None) -> Selection | None:
-    source = inputs.sources[0]
     if inputs.universe is None:
         require(not select, "--select needs atoms with names, and these runs are bare arrays.")
-        return Selection.of_beads(source.shape[0]) if inputs.kind == "coordinates" else None
-    xyz, boxes = source.take(np.zeros(1, int)).read(np.arange(source.shape[0]))
-    if not np.isfinite(xyz).all():
-        raise damaged(source.name, 0, "coordinates are NaN or have exploded")
-    return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, xyz[0], boxes[0], also)
+        return Selection.of_beads(inputs.sources) if inputs.kind == "coordinates" else None
+    return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, inputs.sources, also)
 
 
 def read_structure(structure: Any, detail: Detail, topology: Any = None) -> tuple[Molecule, Array]:

@@ -29,13 +29,16 @@ MOST_SWAPS = 0.035
 
 
 def _inspect(reduce: Callable[[Array], Array] | None, spool: Path | None, piece: Piece) -> tuple[Array, Array, int]:
-    values, repaired = piece.read()
+    block = piece.load()
+    values = block.values
     if spool:
         with spool.open("rb+") as file:
             file.seek(np.load(spool, mmap_mode="r").offset + piece.start * values[0].nbytes)
             file.write(values.data)
-    sketches = np.hstack([sketch(values), pose(values)]) if values.ndim == 3 else sketch(values)
-    return reduce(values) if reduce else np.empty((len(values), 0)), sketches, repaired
+    sketches = sketch(values, block.boxes)
+    if piece.selection:  # other chains change their periodic image, which is no rotation
+        sketches = np.hstack([sketches, pose(values[:, piece.selection.molecule.largest_chain])])
+    return block.apply(reduce) if reduce else np.empty((len(values), 0)), sketches, block.n_unwrapped
 
 
 def survey(

@@ -32,7 +32,7 @@ class Frames(Record):
     def pairs(self) -> Array | None:
         """The two residues of each contact, as indices; None for features."""
         molecule = self.reading.molecule
-        return contact_pairs(molecule.sequence) if molecule and is_packed(self.points) else None
+        return contact_pairs(molecule.sequence, molecule.rings) if molecule and is_packed(self.points) else None
 
     @property
     def n_columns(self) -> int:

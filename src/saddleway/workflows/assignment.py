@@ -9,11 +9,11 @@ from pandas import DataFrame
 
 from saddleway import io
 from saddleway.errors import require
-from saddleway.features import ContactMaps
 from saddleway.metrics import distinct, nearest, pack
 from saddleway.results import Landscape, Pathways, Space
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
+from saddleway.workflows.contact_frames import contact_maps
 from saddleway.workflows.options import Options, applied
 from saddleway.workflows.substate_models import label_frames
 
@@ -51,7 +51,7 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         molecule, cutoff = old.molecule, result.frames.cutoff
         reduce: Any = space.project if space else pack if old.kind == "contacts" else np.asarray
         if molecule and cutoff:
-            reduce = ContactMaps(molecule.residue_of, molecule.sequence, cutoff)
+            reduce = contact_maps(molecule, cutoff)
         return DataFrame(table | _place_on_graph(result, dataset.collect(reduce, "Reading")))
 
 

@@ -50,12 +50,12 @@ def native_contacts(frames: Frames, native: Any, pairs: Any, topology: Any) -> t
     native_map = None if native is None else _native_map(frames, native, topology)
     if pairs is None:
         assert native_map is not None
-        columns = np.flatnonzero(native_map & (np.diff(molecule.sequence[ours])[:, 0] >= NATIVE_SEPARATION))
+        columns = np.flatnonzero(native_map & (molecule.separations(ours) >= NATIVE_SEPARATION))
         require(len(columns), "The native structure has no contact between residues four or more apart. Is it folded?")
         return columns, pack(native_map[None])[0], "the native structure"
     wanted = molecule.find_pairs(pairs if isinstance(pairs, str) else ",".join(f"{a}-{b}" for a, b in pairs))
     columns = np.flatnonzero(np.isin(ours @ [molecule.n_residues, 1], wanted @ [molecule.n_residues, 1]))
-    for first, second in wanted[np.diff(molecule.sequence[wanted])[:, 0] < 2]:
+    for first, second in wanted[molecule.separations(wanted) < 2]:
         raise SaddlewayError(
             f"Residues {molecule.tags[first]} and {molecule.tags[second]} are neighbours, not a contact."
         )
@@ -98,7 +98,7 @@ def folding_ends(frames: Frames, native: Array | None, native_map: Array | None,
     maps, molecule, pairs = frames.points, frames.reading.molecule, frames.pairs
     assert molecule and pairs is not None
     if native is None:
-        native = forming_contacts(maps, frames.reading.runs, np.diff(molecule.sequence[pairs])[:, 0])
+        native = forming_contacts(maps, frames.reading.runs, molecule.separations(pairs))
         origin = "the data, as those that form together in the slowest motion"
     progress = Progress(native)(maps)
     low, high = (0.0, 1.0) if strict else basin_limits(progress, len(native))

@@ -46,7 +46,8 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
     if dihedrals:
         require(molecule, "Dihedrals need coordinates, and these runs are bare features.")
         assert molecule
-        torsions, freedom = backbone_torsions(molecule.atom_names, molecule.residue_of, molecule.sequence)[0], None
+        torsions = backbone_torsions(molecule.atom_names, molecule.residue_of, molecule.sequence, molecule.rings)[0]
+        freedom = None
         require(len(torsions), "The selected atoms hold no complete backbone dihedral.")
     featurise = partial(flat_features, reference, torsions)
     plan = Moments.plan(featurise(sample), n_modes)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from saddleway.errors import explained, require
+from saddleway.io.formats.sources import Source, damaged
 from saddleway.io.formats.topology import hushed, posed
 from saddleway.io.molecule.molecule import NEXT_CHAIN, Molecule
 from saddleway.io.molecule.periodic import Scaffold
@@ -36,7 +37,8 @@ class Selection:
     lines: tuple[str, ...] = ()
 
     @classmethod
-    def of_beads(cls, n: int) -> "Selection":
+    def of_beads(cls, sources: list[Source]) -> "Selection":
+        n = sources[0].shape[0]
         return cls(Molecule.beads(n), np.arange(n), np.arange(n), None)
 
     def narrowed(self, molecule: Molecule, atoms: Array) -> "Selection":
@@ -50,14 +52,17 @@ def choose_atoms(
     select: str | None,
     group: Array | None,
     detail: Detail,
-    positions: Array,
-    box: Array,
+    sources: list[Source],
     also: Molecule | None = None,
 ) -> Selection:
     """Apply a selection, and an atom group's indices, to a topology whose first frame is `positions`.
 
     Residues outside the polymer are taken only if they are selected, or are `also` in an earlier result.
     """
+    xyz, boxes = sources[0].take(np.zeros(1, int)).read(np.arange(sources[0].shape[0]))
+    if not np.isfinite(xyz).all():
+        raise damaged(sources[0].name, 0, "coordinates are NaN or have exploded")
+    positions, box = xyz[0], boxes[0]
     table = AtomTable(universe)
     wanted = np.ones(len(positions), bool) if group is None else np.isin(np.arange(len(positions)), group)
     if select:

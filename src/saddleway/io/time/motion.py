@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from saddleway.io.time.repeats import frame_hashes
+from saddleway.metrics.lattice import minimum_image
 from saddleway.parallel import kernel
 from saddleway.runs import Runs, sampled, spaced
 from saddleway.store import Array
@@ -17,13 +18,19 @@ TURNING_JUMP_SIGMAS = 2.0
 """The same, if the whole molecule also turns abruptly, as it does between replicas that were never fitted."""
 
 
-def sketch(values: Array) -> Array:
-    """A few numbers per frame that follow its motion: for a molecule, distances between fixed pairs of atoms."""
+def sketch(values: Array, boxes: Array | None = None) -> Array:
+    """A few numbers per frame that follow its motion: for a molecule, distances between fixed pairs of atoms.
+
+    With `boxes` they are minimum-image distances, which do not jump when a free molecule passes through the box.
+    """
     if values.ndim == 3:
         n = values.shape[1]
         first = np.arange(SKETCH_SIZE) * n // SKETCH_SIZE
         # Steps of the golden ratio spread the partners evenly over all separations.
         second = (first + 1 + (np.arange(1, SKETCH_SIZE + 1) * 0.618034 % 1 * (n - 1)).astype(int)) % n
+        if boxes is not None:
+            vectors = minimum_image(values[:, second] - values[:, first], boxes)
+            return np.linalg.norm(vectors, axis=2).astype(np.float32)
         return np.sqrt(_squared_distances(values, first.astype(np.uint64), second.astype(np.uint64)))
     if values.dtype == bool:
         values = np.bitwise_count(np.packbits(values, axis=1))
