@@ -8,8 +8,9 @@ from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
 from saddleway.io.provenance import named_files, remembers_inputs
 from saddleway.io.reading import InputFile, Reading
 from saddleway.io.survey import survey
-from saddleway.io.tables.energy_tables import read_energies
+from saddleway.io.tables.energies import read_energies
 from saddleway.io.tables.per_frame import read_per_frame
+from saddleway.io.tables.weights import Weighting
 
 __all__ = [
     "Dataset",
@@ -18,6 +19,7 @@ __all__ = [
     "Parts",
     "ReadOptions",
     "Reading",
+    "Weighting",
     "copy_frames",
     "join",
     "named_files",

@@ -13,6 +13,7 @@ from saddleway.errors import require
 from saddleway.features.nonbonded import NonbondedEnergy
 from saddleway.metrics import nearest
 from saddleway.modes.qaa import MOST_MODES
+from saddleway.notices import Notice
 from saddleway.parallel import check_memory
 from saddleway.results import Landscape, Pathways
 from saddleway.runs import sampled, spaced
@@ -26,6 +27,7 @@ from saddleway.workflows.substate_models import at_level
 MOST_ATOMS = 50_000
 MOST_LANDMARKS = 2_000_000
 COMPUTED_ENERGIES = 10_000
+ENERGY_NOTICES = ("tables.energies_read", "tables.computed_energies")
 
 
 def landscape(
@@ -58,7 +60,7 @@ def landscape(
     sample
         The hierarchy is built on this many evenly spaced frames, or on "all". Others join their nearest.
     energy
-        For each file, a table (XVG, CSV or TSV) or an array with a value per frame; or "openmm" to compute
+        For each file, a table, an engine's log or an array with a value per frame; or "openmm" to compute
         electrostatic plus van der Waals energy from all-atom runs.
     energy_column
         The name or number of the tables' column, if that is unclear.
@@ -78,6 +80,7 @@ def landscape(
     """
     require(recipe in ("default", "paper"), f"--recipe is 'default' or 'paper', not {recipe!r}.")
     require(features in ("coordinates", "dihedrals"), f"--features is 'coordinates' or 'dihedrals', not {features!r}.")
+    require(energy is not None or energy_column is None, "--energy-column needs the tables of --energy.")
     require(1 <= modes <= MOST_MODES, f"--modes must be from 1 to {MOST_MODES}, not {modes}.")
     require(
         sample == "all" or (isinstance(sample, int) and sample >= 20),
@@ -86,8 +89,8 @@ def landscape(
     with applied(options) as reading_options, ExitStack() as scratch:
         require(not isinstance(runs, Pathways), "This needs the result of landscape, not of pathways.")
         if isinstance(runs, Landscape):
-            energies = runs.energy if energy is None else _energies(runs.reading, energy, energy_column)
-            return _with_energy(runs if level is None or level == runs.level else at_level(runs, level), energies)
+            energies = (runs.energy, ()) if energy is None else _energies(runs.reading, energy, energy_column)
+            return _with_energy(runs if level is None or level == runs.level else at_level(runs, level), *energies)
         dataset = io.open_runs(runs, "backbone" if features == "dihedrals" else "anchors", **reading_options)
         n, width = dataset.reading.n_frames, dataset.shape[0]
         require(
@@ -104,11 +107,13 @@ def landscape(
         )
         dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch)
         energies = (
-            None if energy is None else _energies(dataset.reading, energy, energy_column, runs, options.get("topology"))
+            (None, ())
+            if energy is None
+            else _energies(dataset.reading, energy, energy_column, runs, options.get("topology"))
         )
         settings = {"recipe": recipe, "modes": modes, "features": features, "sample": sample, "seed": seed}
         result = _fit(dataset, n_landmarks, plain(settings | dict(reading_options)))
-        return _with_energy(at_level(result, result.level if level is None else level), energies)
+        return _with_energy(at_level(result, result.level if level is None else level), *energies)
 
 
 def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Landscape:
@@ -151,7 +156,9 @@ def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Lan
     )
 
 
-def _energies(reading: io.Reading, energy: Any, column: str | None, runs: Any = None, topology: Any = None) -> Array:
+def _energies(
+    reading: io.Reading, energy: Any, column: str | None, runs: Any = None, topology: Any = None
+) -> tuple[Array, tuple[Notice, ...]]:
     if not (isinstance(energy, str) and energy == "openmm"):
         return io.read_energies(energy, reading, column)
     rows, energies = spaced(reading.n_frames, COMPUTED_ENERGIES), np.full(reading.n_frames, np.nan)
@@ -163,10 +170,10 @@ def _energies(reading: io.Reading, energy: Any, column: str | None, runs: Any = 
         io.write_pdb(path := Path(folder, "molecule.pdb"), dataset.selection.molecule, dataset.take(np.zeros(1, int)))
         compute = NonbondedEnergy.of_pdb(path)
     energies[rows] = dataset.collect(compute, "Energies")
-    return energies
+    return energies, (Notice("tables.computed_energies", {"found": len(rows), "frames": reading.n_frames}),)
 
 
-def _with_energy(result: Landscape, energy: Array | None) -> Landscape:
+def _with_energy(result: Landscape, energy: Array | None, notices: tuple[Notice, ...]) -> Landscape:
     if energy is None:
         return result
     known, n = np.isfinite(energy), len(result.substates)
@@ -174,7 +181,10 @@ def _with_energy(result: Landscape, energy: Array | None) -> Landscape:
     with np.errstate(invalid="ignore"):
         means = np.bincount(result.labels[known], energy[known], n) / np.bincount(result.labels[known], minlength=n)
     space, seed = result.space, result.settings["seed"]
+    # New energies replace the old ones, and so do the notices of where they came from.
+    notes = [note for note in result.reading.notes if not (notices and getattr(note, "code", "") in ENERGY_NOTICES)]
     return result.replace(
+        reading=result.reading.replace(notes=(*notes, *notices)),
         energy=energy,
         substates=result.substates.assign(energy=means),
         coherence=energy_coherence(

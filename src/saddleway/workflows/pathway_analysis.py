@@ -11,7 +11,6 @@ from saddleway import io
 from saddleway.errors import SaddlewayError, require
 from saddleway.features import superpose
 from saddleway.mapper import Mapper, equal_width_edges
-from saddleway.mapper.density import checked_weights
 from saddleway.results import Frames, Landscape, Pathways
 from saddleway.routes import END, START, find_crossings
 from saddleway.routes.ends import narrowed
@@ -38,6 +37,10 @@ def pathways(
     cutoff: float | None = None,
     groups: Sequence[str] | None = None,
     weights: Any = None,
+    weight_column: str | int | None = None,
+    log_weights: bool = False,
+    bias: str | Sequence[str] | None = None,
+    temperature: float | None = None,
     recipe: str | PaperRecipe = "default",
     levels: int = 8,
     overlap: float = 0.25,
@@ -65,7 +68,13 @@ def pathways(
     groups
         A label for each run, such as "wild type" or "mutant". Shifts are measured from the first label.
     weights
-        A weight for each frame of each run, to undo biased sampling: arrays, `.npy` files or text tables.
+        A weight for each frame, to undo biased sampling: an array, `.npy` file or text table for each file.
+    weight_column
+        The name or number of the tables' column, if that is unclear.
+    log_weights
+        Whether the values are logarithms of weights. A column that is named so needs no flag.
+    bias, temperature
+        The tables' column of a bias potential V (or several, to add), and T in K. The weights are then exp(V / RT).
     recipe
         "default", "paper", or a `PaperRecipe`.
     levels, overlap
@@ -87,6 +96,7 @@ def pathways(
     require(
         states is None or (native is None and native_pairs is None), "Give native contacts or two states, not both."
     )
+    weighting = io.Weighting(weights, weight_column, log_weights, bias, temperature)
     equal_width_edges(0, 1, levels, overlap)  # refuse bad settings before reading
     settings: dict[str, Any] = {
         "recipe": "paper" if paper else "default",
@@ -104,8 +114,9 @@ def pathways(
         else:
             dataset, frames = read_frames(runs, cutoff, reading_options)
         if weights is not None:
-            per_row = checked_weights(io.read_per_frame(weights, frames.reading, "--weights"), len(frames.points))
-            frames = frames.replace(weights=per_row / per_row.mean())
+            per_frame, notices = weighting.read(frames.reading)
+            reading = frames.reading.replace(notes=(*frames.reading.notes, *notices))
+            frames = frames.replace(weights=per_frame, reading=reading)
         settings |= {"cutoff": frames.cutoff, "weighted": weights is not None, **reading_options}
         settings = plain(settings | (dataclasses.asdict(paper) if paper else {}))
         mapper = Mapper(n_levels=levels, overlap=overlap)

@@ -1,7 +1,7 @@
-"""Values that users give for each frame of each file, such as weights."""
+"""Values that users give for each frame of each file, as arrays, `.npy` files or text tables."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,67 @@ import numpy as np
 
 from saddleway.errors import explained, require
 from saddleway.io.reading import Reading
-from saddleway.io.tables.text_tables import read_table
+from saddleway.io.tables.matching import NO_ROW, FileFrames, match_rows
+from saddleway.io.tables.text_tables import TextTable, read_table
+from saddleway.notices import Notice
 from saddleway.store import Array
 
+Values = tuple[Array, Notice]
+"""A value for each row of a table or array, and what these are."""
 
-def one_per_file(given: Any, reading: Reading, flag: str) -> Sequence[Any]:
-    """`given` as one item for each input file. One long array is cut at the files' lengths."""
+
+def gather(
+    given: Any,
+    reading: Reading,
+    flag: str,
+    code: str,
+    from_table: Callable[[TextTable], Values],
+    from_array: Callable[[Array, str], Values],
+) -> tuple[Array, tuple[Notice, ...]]:
+    """A value for each analysed frame, from one table or array for each trajectory file.
+
+    Parameters
+    ----------
+    given
+        Paths or arrays, one for each file, or one array for all files.
+    flag
+        The option's name, for messages.
+    code
+        The code of the notices.
+    from_table, from_array
+        These choose and convert the values. `from_array` also gets the file's name, if there is one.
+
+    Returns
+    -------
+    values
+        Shape (frames,), with NaN where a table has no row.
+    notices
+        What was read and how it was matched; one for all the files that were read alike.
+    """
+    values = np.full(reading.n_frames, np.nan)
+    alike: dict[str, dict[str, Any]] = {}
+    by_file = np.split(np.argsort(reading.file, kind="stable"), np.cumsum(np.bincount(reading.file))[:-1])
+    for item, rows in zip(_one_per_file(given, reading, flag), by_file, strict=False):
+        if not len(rows):
+            continue
+        frames = FileFrames.of(reading, rows)
+        name = Path(item).name if isinstance(item, str | os.PathLike) else ""
+        if name and not name.lower().endswith(".npy"):
+            table = read_table(Path(item))
+            own, what = from_table(table)
+            matched, how = match_rows(table, frames)
+        else:
+            own, what = from_array(_array(item, frames, flag), name)
+            matched, how = frames.frame, Notice("tables.in_order")
+        values[rows] = np.where(matched == NO_ROW, np.nan, own[matched])
+        group = alike.setdefault(repr((what, how)), {"what": what, "how": how, "files": [], "found": 0, "frames": 0})
+        group["files"].append(name)
+        group["found"] += int(np.sum(~np.isnan(values[rows])))
+        group["frames"] += len(rows)
+    return values, tuple(Notice(code, group | {"files": tuple(group["files"])}) for group in alike.values())
+
+
+def _one_per_file(given: Any, reading: Reading, flag: str) -> Sequence[Any]:
     lengths = [file.n_frames for file in reading.files]
     if isinstance(given, np.ndarray) and given.size == sum(lengths):
         return np.split(given.ravel(), np.cumsum(lengths)[:-1])
@@ -25,32 +80,25 @@ def one_per_file(given: Any, reading: Reading, flag: str) -> Sequence[Any]:
     return items
 
 
-def as_array(item: Any) -> Array | None:
-    """An array, or the one in a `.npy` file; None for a text file."""
-    if not isinstance(item, str | os.PathLike):
-        return np.asarray(item, float)
-    with explained(f"Cannot read {item}"):
-        return np.load(item).astype(float) if Path(item).suffix.lower() == ".npy" else None
-
-
-def spread_over_rows(values: list[Array], reading: Reading, flag: str) -> Array:
-    """One value for each frame of each file, as one for each row."""
-    for own, file in zip(values, reading.files, strict=True):
-        require(
-            own.shape == (file.n_frames,),
-            f"{flag} has {own.size:,} values for the {file.n_frames:,} frames of {file.name}.",
-        )
-    offsets = np.cumsum([0, *map(len, values)])
-    return np.concatenate(values)[offsets[reading.file] + reading.frame]
+def _array(item: Any, frames: FileFrames, flag: str) -> Array:
+    with explained(f"Cannot read {item}" if isinstance(item, str | os.PathLike) else f"Cannot read {flag}"):
+        array = np.asarray(np.load(item) if isinstance(item, str | os.PathLike) else item, float)
+    require(
+        array.size == frames.n_frames and array.squeeze().ndim <= 1,
+        f"{flag} has {array.size:,} values for the {frames.n_frames:,} frames of {frames.name}.",
+    )
+    return array.ravel()
 
 
 def read_per_frame(given: Any, reading: Reading, flag: str) -> Array:
-    """Arrays, `.npy` files, or text tables (their column named like `flag`, else their last), as a value per row."""
-    values = []
-    for item in one_per_file(given, reading, flag):
-        if (array := as_array(item)) is None:
-            table = read_table(Path(item))
-            named = [place for place, name in enumerate(table.names) if flag.strip("-s") in name.lower()]
-            array = table.numbers(named[0] if named else len(table.names) - 1)
-        values.append(array)
-    return spread_over_rows(values, reading, flag)
+    """A value for every analysed frame, from arrays, `.npy` files, or tables with one column of values."""
+
+    def from_table(table: TextTable) -> Values:
+        require(len(table.value_columns) == 1, f"{flag} needs one column of values. {table.path} has: {table.choices}.")
+        return table.numbers(table.value_columns[0]), Notice("tables.values")
+
+    values = gather(given, reading, flag, "tables.read", from_table, lambda array, _: (array, Notice("tables.values")))[
+        0
+    ]
+    require(not np.isnan(values).any(), f"{flag} has no value for {np.isnan(values).sum():,} of the frames.")
+    return values

@@ -1,131 +1,136 @@
-"""Columns of numbers from GROMACS `.xvg` files, and from CSV or TSV files as spreadsheets save them."""
+"""A text table as named columns with units, whichever program wrote it."""
 
-import csv
 import re
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from charset_normalizer import from_path
 
 from saddleway.errors import SaddlewayError, require
 from saddleway.io.formats.topology import check_file
+from saddleway.io.tables.layouts import LAYOUTS, Layout
+from saddleway.io.tables.quantities import Column
+from saddleway.io.tables.spreadsheets import MISSING, NUMBER, Cells, parse_numbers
 from saddleway.store import Array
+from saddleway.table import listed
 
-_NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?")
-_UNIT = re.compile(r"[(\[]?(|-|[fpnuµm]s|k\w+/mole?|K|bar|nm|Å)[)\]]?")
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_OPENING = 100_000
+"""A program is recognised by this many characters at the start of its file."""
+_BOOKKEEPING = ("time", "step", "frame", "wall clock")
 
 
 @dataclass(frozen=True)
 class TextTable:
-    """Named columns of text."""
+    """The columns of a file. Those that are never asked for may hold anything."""
 
     path: Path
-    header: list[str]
-    lines: list[str]
-    line_numbers: list[int]
-    delimiter: str | None
+    layout: Layout
+    columns: tuple[Column, ...]
+    """Those that hold numbers, without a pandas index."""
+    cells: Cells
 
-    @cached_property
-    def rows(self) -> list[list[str]]:
-        return [_cells(line, self.delimiter) for line in self.lines]
+    def __len__(self) -> int:
+        return len(self.cells.rows)
 
-    @cached_property
-    def _plain(self) -> Array | None:
-        """The whole table, if it has only plain numbers, as the long ones that programs write do."""
-        with suppress(ValueError):
-            values = np.loadtxt(self.lines, delimiter=self.delimiter, comments=None, ndmin=2)
-            return None if np.isinf(values).any() else values
-        return None
+    @property
+    def value_columns(self) -> list[Column]:
+        """The columns other than times, steps and frame numbers."""
+        return [column for column in self.columns if column.quantity not in _BOOKKEEPING]
 
-    @cached_property
-    def names(self) -> list[str]:
-        """One for each column; empty where the file has no header."""
-        width = max(map(len, self.rows)) if self._plain is None else self._plain.shape[1]
-        return [*self.header, *[""] * width][:width]
+    @property
+    def choices(self) -> str:
+        """The value columns, listed for a message."""
+        return listed([column.label for column in self.value_columns], 20) or "none"
 
-    def filled_columns(self) -> list[int]:
-        """The columns that hold anything."""
-        columns = range(len(self.names))
-        return [k for k in columns if self._plain is not None or any(any(row[k : k + 1]) for row in self.rows)]
+    def holding(self, *quantities: str) -> list[Column]:
+        """The columns of the first of `quantities` that the table has."""
+        found = ([column for column in self.columns if column.quantity == quantity] for quantity in quantities)
+        return next(filter(None, found), [])
 
-    def numbers(self, column: int) -> Array:
-        """One column as floats, with NaN for missing values."""
-        if self._plain is not None:
-            return self._plain[:, column]
-        cells = [row[column] if column < len(row) else "" for row in self.rows]
-        for cell, line in zip(cells, self.line_numbers, strict=True):
-            if not (_NUMBER.fullmatch(cell) or cell.lower() in _MISSING):
-                raise SaddlewayError(f"Line {line} of {self.path} has {cell!r} where a number should be.")
-        grouping = ".' " if self._has_decimal_comma(cells) else ",' "
-        text = "\n".join("nan" if cell.lower() in _MISSING else cell for cell in cells)
+    def named(self, wanted: str | int, flag: str) -> Column:
+        """The column with this name, this number counted from 1, or else this part of a name."""
+        wanted = str(wanted)
+        exact = [column for column in self.columns if wanted in (column.heading, column.name)]
+        any_case = [c for c in self.columns if wanted.lower() in (c.heading.lower(), c.name.lower(), str(c.index + 1))]
+        partial = [column for column in self.value_columns if wanted.lower() in column.heading.lower()]
+        found = exact or any_case or partial
+        problem = f"fits {len(found)} columns" if found else "is no column of numbers"
+        require(len(found) == 1, f"{flag} {wanted} {problem} in {self.path}. Give one of: {self.choices}.")
+        return found[0]
+
+    def energy_unit(self, column: Column) -> str:
+        """The unit in the column's heading, else the file's or program's unit of energy; empty if none is stated."""
+        return column.unit or self.cells.energy_unit or self.layout.energy_unit
+
+    def numbers(self, column: Column) -> Array:
+        """A column as floats of shape (rows,), in its own unit, with NaN for missing values."""
+        cells = self.cells.rows[column.index]
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells.to_numpy(float)
+        for cell in cells.dropna().astype(str).str.strip():
+            if not NUMBER.fullmatch(cell) and cell.lower() not in MISSING:
+                raise SaddlewayError(
+                    f"Line {self._line_of(cell)} of {self.path} has {cell!r} where a number should be."
+                )
         try:
-            return np.array(text.translate(str.maketrans({",": "."} | dict.fromkeys(grouping))).split(), float)
-        except ValueError as error:
-            raise SaddlewayError(f"{self.path} mixes ways of writing numbers ({error}). Use plain ones.") from None
+            return parse_numbers(self.cells, column.index)
+        except SaddlewayError as error:
+            raise SaddlewayError(f"Cannot read column {column.label} of {self.path}: {error}.") from None
 
-    def _has_decimal_comma(self, cells: list[str]) -> bool:
-        """A mark is decimal if it follows the other mark, or is not followed by exactly three digits."""
-        if not any("," in "".join(row) for row in self.rows):
-            return False
-        for sample in (cells, filter(_NUMBER.fullmatch, (cell for row in self.rows for cell in row))):
-            text = "\n".join(sample)
-            comma, point = (
-                bool(re.search(rf"{other}\d+{mark}|{mark}(?!\d{{3}}(\D|$))|^[-+]?(0|\d{{4,}}){mark}", text, re.M))
-                for mark, other in ((",", r"\."), (r"\.", ","))
-            )
-            if comma != point:
-                return comma
-            require(not comma or sample is not cells, f"{self.path} has both decimal commas and decimal points.")
-        doubtful = next((cell for cell in cells if "," in cell), None)
-        require(
-            not doubtful or self.delimiter == ",",
-            f"In {self.path}, the comma of {doubtful} could be decimal or group thousands. Save plain numbers.",
-        )
-        return False
+    def _line_of(self, cell: str) -> int:
+        text = _read_text(self.path)
+        found = re.search(rf"(?<![\w.]){re.escape(cell)}(?![\w.])", text)
+        return text.count("\n", 0, found.start() if found else 0) + 1
 
 
 def read_table(path: Path) -> TextTable:
-    """Find the block of numbers in a text file, and the header above it. Titles, comments and blanks are skipped."""
+    """Read a table in any of the `LAYOUTS`."""
     check_file(path)
     require(path.suffix.lower() not in (".edr", ".xls", ".xlsx"), f"Save {path} as CSV or XVG: it is not a text table.")
+    text = _read_text(path)
+    layout = next(layout for layout in LAYOUTS if re.search(layout.signature, text[:_OPENING], re.M))
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            cells = layout.read(text)
+    except (pd.errors.ParserError, pd.errors.ParserWarning):
+        raise SaddlewayError(f"Cannot read {path}: a row has more cells than the others, or an open quote.") from None
+    except ValueError as error:
+        raise SaddlewayError(f"Cannot read {path}: {error}.") from None
+    columns = [
+        Column.from_heading(index, heading, cells.periods.get(heading))
+        for index, heading in enumerate(cells.headings)
+        if _holds_numbers(cells.rows[index])
+    ]
+    require(columns, f"Cannot read {path}: it holds no table of numbers.")
+    table = TextTable(path, layout, tuple(columns), cells)
+    return _with_first_column_named(table)
+
+
+def _read_text(path: Path) -> str:
     text = str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
-    lines = text.replace("\u2212", "-").replace("\xa0", " ").replace("\u202f", " ").splitlines()
-    filled = [k for k, line in enumerate(lines) if line.strip(' \t,;"')]
-    body = [k for k in filled if not lines[k].lstrip().startswith(("#", "@", "&"))]
-    middle = [lines[k].strip() for k in body[len(body) // 2 :][:20]]
-    delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in middle) > len(middle)), None)
-
-    def cells(line: str) -> list[str]:
-        return _cells(re.sub(r"^\s*#(! FIELDS)?", "", line), delimiter)
-
-    def is_data(k: int) -> bool:
-        known = [cell for cell in cells(lines[k]) if cell.lower() not in _MISSING]
-        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in known) >= max(len(known), 1)
-
-    require(any(map(is_data, body)), f"{path} holds no table of numbers.")
-    first, last = next(filter(is_data, body)), next(filter(is_data, reversed(body)))
-    above = [lines[k] for k in filled[: filled.index(first)]]
-    # The header is the last full rows above the numbers: names, and perhaps units below them.
-    width = len(cells(lines[first]))
-    full = [line for line in above if len(row := cells(line)) >= width and sum(map(bool, row)) >= min(width, 2)]
-    header = full[-2:] if len(full) > 1 and all(map(_UNIT.fullmatch, cells(full[-1]))) else full[-1:]
-    repeats = {line.strip() for line in header}
-    block = [k for k in body if first <= k <= last and lines[k].strip() not in repeats]
-    names = _xvg_names("\n".join(above)) or [" ".join(words) for words in zip(*map(cells, header), strict=False)]
-    return TextTable(path, names, [lines[k] for k in block], [k + 1 for k in block], delimiter)
+    for typeset, plain in (("\r\n", "\n"), ("\r", "\n"), ("\u2212", "-"), ("\xa0", " "), ("\u202f", " ")):
+        text = text.replace(typeset, plain)
+    return text
 
 
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
-    return [cell.strip() for cell in cells]
+def _holds_numbers(cells: pd.Series) -> bool:
+    filled = cells.dropna()
+    return any(NUMBER.fullmatch(str(cell).strip()) for cell in filled.head(20))
 
 
-def _xvg_names(text: str) -> list[str]:
-    x, y = (re.search(rf'^@\s*{axis}axis\s+label\s+"(.*)"', text, re.M) for axis in "xy")
-    legends = re.findall(r'^@\s*s\d+\s+legend\s+"(.*)"', text, re.M) or [""]
-    unit = y[1] if y and "," not in y[1] else ""
-    return [x[1], *(f"{legend} {unit}".strip() for legend in legends)] if x else []
+def _with_first_column_named(table: TextTable) -> TextTable:
+    """Interpret a first column that has no heading, or pandas's stand-in for none.
+
+    Beside named columns it is a pandas index. In a file with no header it is the time, if it mostly rises.
+    """
+    first, *others = table.columns
+    if not others or not re.fullmatch(r"|Unnamed: 0|index", first.heading):
+        return table
+    if any(column.heading for column in others):
+        return replace(table, columns=tuple(others))
+    steps = np.diff(table.numbers(first))
+    evenly_rising = len(steps) and np.median(steps) > 0 and np.isclose(steps, np.median(steps), rtol=0.1).mean() > 0.5
+    return replace(table, columns=(replace(first, name="time"), *others)) if evenly_rising else table

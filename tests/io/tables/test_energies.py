@@ -45,7 +45,7 @@ def energies(peptide, read, tmp_path):
 
     def energies(content, column=None):
         (tmp_path / "energy.txt").write_bytes(content)
-        return io.read_energies([tmp_path / "energy.txt"], reading, column)
+        return io.read_energies([tmp_path / "energy.txt"], reading, column)[0]
 
     return energies
 
@@ -64,7 +64,7 @@ def test_tables_as_people_save_them_are_matched_by_time(kind, energies):
         ("energy\n" + rows("{e}\n"), "40 rows for the 200 frames"),
         (
             "time,energy\n" + rows("9{t}00,{e}\n").replace("9", "9000", 1).replace("\n9", "\n9000"),
-            "No energy has the time of a frame",
+            "No row has the time of a frame",
         ),
         ("time,energy\n" + rows("{t},{e}\n", time_scale=1e-3), "unit of time is unclear"),
         ("time,energy\n0,1\n2,oops\n4,3\n", "Line 3 .* 'oops'"),
