@@ -2,10 +2,12 @@
 
 import argparse
 import gc
+import io
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from saddleway.cli import assign, binding, demo, export, landscape, pathways, report, synthesize
 from saddleway.errors import SaddlewayError
@@ -32,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
         general.add_argument(
             "--threads", type=int, metavar="N", help="threads and reading processes (default: every core)"
         )
-        general.add_argument("--force", action="store_true", help="replace an earlier output of the same kind")
+        general.add_argument("--force", action="store_true", help="replace an earlier output, but never an input file")
         general.add_argument(
             "--json", action="store_true", help="print a summary as JSON, and nothing else, on standard output"
         )
@@ -43,28 +45,63 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # its encoding may lack α, or a letter of a file's name
+            stream.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     log, handler = logging.getLogger("saddleway"), logging.StreamHandler(sys.stderr if args.json else sys.stdout)
     log.setLevel(logging.WARNING if args.quiet else logging.INFO)
     log.addHandler(handler)
-    # A queue ends jobs with SIGTERM; as an exception, it lets half-written output be removed.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        from saddleway.parallel import using
-
-        where = {name: getattr(args, name, None) for name in ("threads", "scheduler", "device")}
-        with using(**where, progress=not args.quiet):
-            args.run(args)
-    except (SaddlewayError, OSError) as error:
+        with _interruptible():
+            _run(args)
+    except SaddlewayError as error:
         return _fail(str(error), 1)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
     except MemoryError:
-        return _fail("Out of memory. Analyse fewer frames with --step, or fewer residues with --select.", 1)
+        remedy = " Analyse fewer frames with --step, or fewer residues with --select." * hasattr(args, "step")
+        return _fail(f"Out of memory.{remedy}", 1)
     except KeyboardInterrupt:
         return _fail("Interrupted. Nothing was left half-written.", 130)
     finally:
         log.removeHandler(handler)
-        signal.signal(signal.SIGTERM, earlier)
     return 0
+
+
+def _run(args: argparse.Namespace) -> None:
+    from saddleway.atomic import protecting
+    from saddleway.io import named_files
+    from saddleway.parallel import using
+    from saddleway.scratch import clear_abandoned
+
+    clear_abandoned()
+    where = {name: getattr(args, name, None) for name in ("threads", "scheduler", "device")}
+    # A result that is read has its own protection, which lets one of the same kind replace it.
+    read = [value for name, value in vars(args).items() if name not in ("command", "output", "result", "reuse")]
+    with using(**where, progress=not args.quiet), protecting(named_files(read)):
+        args.run(args)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Treat a queue's or a closed terminal's signal like Ctrl-C, so that scratch files and drafts are removed."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGXCPU") if hasattr(signal, name)]
+    # A signal that is ignored, as under nohup, stays so.
+    earlier = {number: signal.getsignal(number) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+
+    def interrupt(*_: object) -> None:
+        for number in earlier.keys() - {signal.SIGINT}:  # a repeat must not cut the cleaning short
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in earlier:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 def console() -> None:
@@ -78,5 +115,6 @@ def console() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"saddleway: error: {message}", file=sys.stderr)
+    with suppress(OSError):  # the terminal may have closed
+        print(f"saddleway: error: {message}", file=sys.stderr)
     return status

@@ -41,8 +41,8 @@ def configure(parser: ArgumentParser) -> None:
     )
     common.add_seed(parser)
     paper = parser.add_argument_group("with --recipe paper")
-    paper.add_argument("--bandwidth", type=float, metavar="α", help="of the density kernel (default: 1)")
-    paper.add_argument("--exponent", type=float, metavar="β", help="of the density kernel (default: 1)")
+    paper.add_argument("--bandwidth", type=float, metavar="ALPHA", help="of the density kernel (default: 1)")
+    paper.add_argument("--exponent", type=float, metavar="BETA", help="of the density kernel (default: 1)")
     paper.add_argument(
         "--native-radius",
         type=int,
