@@ -80,11 +80,11 @@ def test_force_replaces_only_a_result_and_keeps_the_users_files(hairpin, ubiquit
     (out / "notes.txt").write_text("mine")
     with pytest.raises(SaddlewayError, match="--force"):
         sw.save(hairpin, out)
-    with pytest.raises(SaddlewayError, match="holds a result"):
+    with pytest.raises(SaddlewayError, match="holds a pathways result"):
         sw.synthesize(ubiquitin, 5).save(out, force=True)
-    sw.save(ubiquitin, out, force=True)
+    sw.save(hairpin.replace(stability=None), out, force=True)
     assert (out / "notes.txt").read_text() == "mine"
-    assert (out / "modes.nmd").exists() and not (out / "events.csv").exists()
+    assert (out / "events.csv").exists() and not (out / "stability.csv").exists()
     with pytest.raises(SaddlewayError, match="not a Saddleway result"):
         sw.save(hairpin, tmp_path, force=True)
     assert list(tmp_path.iterdir()) == [out]

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from saddleway.errors import SaddlewayError, explained, require
 from saddleway.scratch import PREFIX, clear_abandoned, scratch_folder
@@ -30,8 +30,21 @@ RESULT_FILE, REPORT_FILE = "result.npz", "report.html"
 class Input(Protocol):
     """A file that was read."""
 
+    @property
+    def path(self) -> str:
+        """Where it was."""
+
     def is_at(self, path: Path) -> bool:
         """Whether the existing file `path` is this one, under whatever name."""
+
+
+class InputPath(NamedTuple):
+    """A file that was read, of which only the path is known."""
+
+    path: str
+
+    def is_at(self, path: Path) -> bool:
+        return Path(self.path).is_file() and path.samefile(self.path)
 
 
 _PROTECTED: ContextVar[list[Input] | None] = ContextVar("protected", default=None)
@@ -206,6 +219,8 @@ def _read_manifest(folder: Path) -> tuple[str, list[str]]:
     with explained(f"{folder / MANIFEST} is damaged"):
         manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
         kind, listed = manifest["kind"], {*manifest["entries"], MANIFEST}
+    if kind == "result":  # version 0.1 did not say of which analysis
+        kind = "pathways result" if "events.csv" in listed else "landscape result"
     return kind, [entry.name for entry in folder.iterdir() if entry.name in listed]
 
 

@@ -2,14 +2,15 @@
 
 import dataclasses
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
 
-from saddleway.atomic import PathLike, new_file
-from saddleway.errors import explained, require
+from saddleway.atomic import RESULT_FILE, PathLike, new_file
+from saddleway.errors import SaddlewayError, explained, require
 from saddleway.version import __version__
 
 Array = NDArray[Any]
@@ -77,7 +78,12 @@ class Record:
         content = _encode(self, "result", arrays)
         header = {"format": FORMAT_VERSION, "saddleway": __version__, "units": UNITS, "content": content}
         arrays["metadata"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-        with new_file(path, force=force) as draft, draft.open("wb") as file:
+        earlier = type(self)
+        with suppress(SaddlewayError, OSError):
+            earlier = type(Record.load(path)) if force else earlier  # type: ignore[assignment]
+        require(earlier is type(self), f"{path} holds a {earlier.__name__} result, so it will not be replaced.")
+        inputs = getattr(self, "inputs", ())
+        with new_file(path, force=force, inputs=inputs, kind=RESULT_FILE) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
 
     @classmethod

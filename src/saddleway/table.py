@@ -5,7 +5,7 @@ pandas is imported for type checking only, so that wording a message does not lo
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import orjson
 
-from saddleway.atomic import PathLike, new_file
+from saddleway.atomic import Input, InputPath, PathLike, new_file
 from saddleway.store import Array
 
 if TYPE_CHECKING:
@@ -34,6 +34,12 @@ def take(table: DataFrame, rows: Any) -> DataFrame:
     return table.iloc[np.asarray(rows)].reset_index(drop=True)
 
 
+def made_from(table: DataFrame, inputs: Iterable[Input]) -> DataFrame:
+    """Note on a table the files that it came from, which `write_csv` then never replaces."""
+    table.attrs["inputs"] = tuple(file.path for file in inputs)
+    return table
+
+
 def write_csv(table: DataFrame, path: PathLike, *, force: bool = False) -> None:
     """Write a table's columns as a CSV file, whole or not at all.
 
@@ -41,7 +47,8 @@ def write_csv(table: DataFrame, path: PathLike, *, force: bool = False) -> None:
     On the millions of rows of a table of frames, `DataFrame.to_csv` takes several times as long.
     """
     columns = [_column_values(column) for _, column in table.items()]
-    with new_file(path, force=force) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    inputs = map(InputPath, table.attrs.get("inputs", ()))
+    with new_file(path, force=force, inputs=inputs) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         file.write(",".join(map(_cell, table.columns)) + "\n")
         for start in range(0, len(table), ROWS_PER_WRITE):
             file.writelines(_csv_lines([column[start : start + ROWS_PER_WRITE] for column in columns]))

@@ -36,8 +36,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     require(args.complex or args.project, "Give a --complex, or structures to --project.")
-    output, result = args.output or args.result / "binding", common.open_result(args.result)
-    common.check_output(output, args)
+    for name in () if args.complex else common.given(args, "chain", "partner", "cutoff", "clash", "synthetic", "best"):
+        require(False, f"--{name} goes with --complex.")
+    output, result = common.beside_result(args, "binding"), common.open_result(args.result)
+    common.check_output(output, "landscape", args)
     if args.complex:
         options = common.given(args, "chain", "partner", "cutoff", "clash", "synthetic", "best", "seed", "inputs")
         result = saddleway.binding(result, args.complex, **options)

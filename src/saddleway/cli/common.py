@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import saddleway
+from saddleway.errors import require
 
 say = logging.getLogger("saddleway").info
 
@@ -63,8 +64,7 @@ def natural(text: str) -> int:
 
 def runs_of(args: Namespace) -> list[Any]:
     """The files of -f, as the Python API takes them."""
-    if not args.runs:
-        raise saddleway.SaddlewayError("Give the runs with -f.")
+    require(args.runs, "Give the runs with -f.")
     return (
         [saddleway.Parts(*files) for files in args.runs]
         if args.join
@@ -81,18 +81,27 @@ def reading_options(args: Namespace) -> dict[str, Any]:
     return given(args, "topology", "select", "start", "stop", "step", "dt", "ordered")
 
 
-def check_output(folder: Path, args: Namespace) -> None:
-    """Refuse an output folder before the work, not after it."""
+def check_output(folder: Path, analysis: str, args: Namespace) -> None:
+    """Refuse the folder for a result of "pathways" or "landscape" before the work, not after it."""
     from saddleway.atomic import check_folder
 
-    check_folder(folder, "result", force=args.force)
+    check_folder(folder, f"{analysis} result", force=args.force)
 
 
 def open_result(folder: Path) -> Any:
-    """Load a result, and say what it was made from."""
+    """Load a result, protect its input files, and say what it was made from."""
+    from saddleway.atomic import protect
+
     result = saddleway.load(folder)
+    protect(result.inputs)
     say("%s: %s", folder, " ".join(result.reading.lines[:2]))
     return result
+
+
+def beside_result(args: Namespace, name: str) -> Path:
+    """The path given with -o, or else `name` in the result's folder."""
+    folder = args.result.parent if args.result.is_file() else args.result
+    return args.output or folder / name
 
 
 def show(result: Any) -> None:

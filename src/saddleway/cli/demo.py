@@ -18,6 +18,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     again = check_folder(args.output, "demo", force=args.force)
+    for name in ("pathways", "landscape") if again else ():
+        common.check_output(args.output / name, name, args)
     results: dict[str, Any] = {}
     for name, example in (("pathways", "hairpin"), ("landscape", "ubiquitin")):
         common.say("%s== %s of the %s example", "\n" * bool(results), name, example)

@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--direction", choices=("folding", "unfolding"), help="with --route or --state: only this one")
     parser.add_argument(
-        "--order", type=int, choices=(2, 4), default=2, help="with --lagged-modes: covariance or cumulants (default: 2)"
+        "--order", type=int, choices=(2, 4), help="with --lagged-modes: covariance or cumulants (default: 2)"
     )
     parser.add_argument("--level", type=int, metavar="N", help="with --labels: another level of the hierarchy")
     parser.add_argument(
@@ -54,6 +54,12 @@ def run(args: Namespace) -> None:
     require(
         args.level is None or args.labels, "--level goes with --labels. For the rest, use landscape --reuse --level."
     )
+    require(
+        args.direction is None or args.route is not None or args.state is not None,
+        "--direction goes with --route or --state.",
+    )
+    require(args.order is None or args.lagged_modes is not None, "--order goes with --lagged-modes.")
+    written = [out]
     if args.representatives:
         export.representatives(result, out, inputs=args.inputs, force=force)
     elif args.figures:
@@ -61,7 +67,7 @@ def run(args: Namespace) -> None:
     elif args.mode is not None:
         export.mode_movie(result, args.mode, out, force=force)
     elif args.lagged_modes is not None:
-        export.nmd(result, out, result.time_lagged_modes(args.lagged_modes, args.order)[0], force=force)
+        export.nmd(result, out, result.time_lagged_modes(args.lagged_modes, args.order or 2)[0], force=force)
     elif args.graph:
         export.graphml(result, out, force=force)
     elif args.frames:
@@ -69,8 +75,8 @@ def run(args: Namespace) -> None:
     elif args.labels:
         export.save_labels(result, out, args.level, force=force)
     else:
-        export.trajectory(result, _rows(result, args), out, inputs=args.inputs, force=force)
-    common.finish(args, {"output": str(out)}, out)
+        written = export.trajectory(result, _rows(result, args), out, inputs=args.inputs, force=force)
+    common.finish(args, {"output": str(out), "files": list(map(str, written))}, *written)
 
 
 def _rows(result: Any, args: Namespace) -> Any:

@@ -38,11 +38,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    common.check_output(args.output, args)
+    common.check_output(args.output, "landscape", args)
     fitting = common.given(args, "modes", "features", "sample", "recipe") | common.reading_options(args)
     require(
-        not (args.reuse and (args.runs or fitting)),
-        "--reuse keeps the runs and the modes. It takes only --level and --energy.",
+        not (args.reuse and (args.runs or args.join or fitting)),
+        "--reuse keeps the runs and the modes. It changes only --level, --energy and --energy-column.",
     )
     result = saddleway.landscape(
         common.open_result(args.reuse) if args.reuse else common.runs_of(args),

@@ -55,10 +55,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    common.check_output(args.output, args)
+    common.check_output(args.output, "pathways", args)
     paper = common.given(args, *PAPER_FLAGS)
     require(args.recipe == "paper" or not paper, f"--{next(iter(paper), '').replace('_', '-')} needs --recipe paper.")
     require(not (args.landscape and args.runs), "Give either -f or --landscape.")
+    require(
+        not (args.landscape and (common.reading_options(args) or args.join)),
+        "--landscape keeps that result's frames, so it takes none of the flags that say how to read runs.",
+    )
     result = saddleway.pathways(
         common.open_result(args.landscape) if args.landscape else common.runs_of(args),
         states=(args.first, args.second) if args.first or args.second else None,

@@ -15,7 +15,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    result, output = common.open_result(args.result), args.output or args.result / "report.html"
-    saddleway.write_report(result, output, force=args.force or not args.output)
+    from saddleway.atomic import written_entries
+
+    result, output = common.open_result(args.result), common.beside_result(args, "report.html")
+    ours = output.name in written_entries(output.parent)
+    saddleway.write_report(result, output, force=args.force or (not args.output and ours))
     common.show(result)
     common.finish(args, result.summary(), output)

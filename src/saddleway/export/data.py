@@ -11,7 +11,7 @@ from saddleway.errors import require
 from saddleway.results import Landscape, Pathways
 from saddleway.runs import ranges
 from saddleway.store import Array
-from saddleway.table import records
+from saddleway.table import made_from, records
 
 
 def graphml(result: Landscape | Pathways, path: PathLike, *, force: bool = False) -> None:
@@ -43,7 +43,7 @@ def graphml(result: Landscape | Pathways, path: PathLike, *, force: bool = False
     for row in records(edges):
         add("edge", row, source=str(row.pop("source")), target=str(row.pop("target")))
     indent(root)
-    with new_file(path, force=force) as draft:
+    with new_file(path, force=force, inputs=result.inputs) as draft:
         ElementTree(root).write(draft, "utf-8", xml_declaration=True)
 
 
@@ -68,7 +68,8 @@ def frame_table(result: Landscape | Pathways) -> DataFrame:
             )
     else:
         columns["node"] = _nodes(result)
-    return DataFrame({name: values for name, values in columns.items() if values is not None})
+    table = DataFrame({name: values for name, values in columns.items() if values is not None})
+    return made_from(table, result.inputs)
 
 
 def _nodes(result: Pathways) -> Array:
@@ -91,5 +92,5 @@ def labels(result: Landscape | Pathways, level: int | None = None) -> list[Array
 
 def save_labels(result: Landscape | Pathways, path: PathLike, level: int | None = None, *, force: bool = False) -> None:
     """Write `labels` to an NPZ file, which `list(numpy.load(path).values())` reads back."""
-    with new_file(path, force=force) as draft, draft.open("wb") as file:
+    with new_file(path, force=force, inputs=result.inputs) as draft, draft.open("wb") as file:
         np.savez(file, *labels(result, level))

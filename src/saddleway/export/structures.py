@@ -1,5 +1,6 @@
 """Frames, representatives and modes, for viewers."""
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,16 @@ import numpy as np
 from pandas import DataFrame
 
 from saddleway import io
-from saddleway.atomic import PathLike, new_file, new_folder
-from saddleway.errors import require
+from saddleway.atomic import Input, PathLike, check_file, new_file, new_folder
+from saddleway.errors import SaddlewayError, require
 from saddleway.features import superpose
 from saddleway.modes import Modes
+from saddleway.notices import Notice
 from saddleway.results import Landscape, Pathways
 from saddleway.store import Array
 from saddleway.table import records, take, write_csv
+
+log = logging.getLogger("saddleway")
 
 PYMOL_SCRIPT = """\
 # In this folder, run: pymol view.pml
@@ -30,26 +34,65 @@ orient
 
 def trajectory(
     result: Landscape | Pathways, rows: Array, path: PathLike, *, inputs: Any = None, force: bool = False
-) -> None:
-    """Write some rows with every atom of the original files, exactly as they are there.
+) -> list[Path]:
+    """Write some rows with every atom of the original files, exactly as they are there, and with their times.
 
-    The format follows the suffix: XTC, TRR, DCD, NetCDF, PDB or whatever else MDAnalysis writes. Except for PDB, the
-    first frame goes beside it as a topology, `NAME.pdb`. `inputs` is as in `saddleway.binding`.
+    The format follows the suffix: XTC, TRR, DCD, NetCDF, H5MD, PDB, GRO or XYZ; for one frame, also CRD, PQR and the
+    like. `inputs` is as in `saddleway.binding`.
+
+    Returns
+    -------
+    list of Path
+        The files written. Except for PDB, the first frame goes beside `path` as a topology, `NAME.pdb`. DCD holds only
+        evenly spaced times, so other times go to `NAME.times.csv`.
     """
     path, rows = Path(path), np.asarray(rows)
+    require(len(rows), "There are no such frames, so there is nothing to write.")
+    times = result.reading.times(rows)
+    protected = [*result.inputs, *io.named_files(inputs)]
+    check_file(path, force=force, inputs=protected)
+    file_format = io.format_of(path, len(rows))
+    topology, timetable = path.with_suffix(".pdb"), path.with_suffix(".times.csv")
+    frames_of = {path: rows} if file_format == "PDB" else {path: rows, topology: rows[:1]}
+    uneven = file_format == "DCD" and not io.evenly_spaced(times)
+    targets = [*frames_of, timetable] if uneven else list(frames_of)
+    for side_file in targets[1:]:
+        _check_side_file(side_file, path, protected, force)
+
     dataset = io.reopen(result.reading, rows, inputs, analysed=False)
     require(dataset.universe is not None, "The runs were bare coordinates, with no topology to write them with.")
-    targets = {path: rows, **({} if path.suffix.lower() == ".pdb" else {path.with_suffix(".pdb"): rows[:1]})}
-    sources = {Path(file.path).resolve() for file in (*result.reading.files, result.reading.topology) if file}
-    require(
-        not sources & {target.resolve() for target in targets}, f"Writing {path} would replace one of the input files."
-    )
     size = max(2**20 // len(dataset.universe.atoms), 1)
     with ExitStack() as stack:
-        drafts = {stack.enter_context(new_file(target, force=force)): own for target, own in targets.items()}
-        for draft, own in drafts.items():
-            parts = [part for piece in dataset.pieces(size, np.arange(len(own))) for part in piece.parts]
-            io.copy_frames(draft, dataset.universe, parts, result.reading.times(own))
+        for target in targets:
+            draft = stack.enter_context(new_file(target, force=force, inputs=protected))
+            if target in frames_of:
+                own = frames_of[target]
+                parts = [part for piece in dataset.pieces(size, np.arange(len(own))) for part in piece.parts]
+                io.copy_frames(draft, dataset.universe, parts, times[: len(own)])
+            else:
+                write_csv(DataFrame({f"time_{result.reading.time_unit}": times, **result.reading.origins(rows)}), draft)
+    if uneven:
+        log.warning("%s", Notice("output.uneven_dcd", {"path": str(path), "table": str(timetable)}))
+    if not result.reading.dt:
+        log.info("%s", Notice("output.no_times", {"path": str(path)}))
+    return targets
+
+
+def _check_side_file(side_file: Path, path: Path, protected: list[Input], force: bool) -> None:
+    """The user did not name a side file, so `force` replaces only one that an earlier export wrote."""
+    try:
+        target = check_file(side_file, force=True, inputs=protected)
+    except SaddlewayError as error:
+        raise SaddlewayError(f"{path} needs a file beside it, but {error}") from error
+    if not target.exists():
+        return
+    with target.open(errors="replace") as file:
+        opening = file.read(400)
+    require(
+        path.exists() or io.PDB_TITLE in opening or opening.startswith("time_"),
+        f"{side_file} would be written beside {path}, but it exists and is not from an export. Choose another -o.",
+    )
+    require(force, f"{side_file}, which goes beside {path}, exists. Choose another -o, or replace it with --force.")
 
 
 def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: Any = None, force: bool = False) -> None:
@@ -72,7 +115,7 @@ def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: A
     molecule, xyz = dataset.selection.molecule, dataset.take(np.arange(len(rows)))
     fitted = molecule.anchors if molecule.n_residues >= 4 else np.arange(molecule.n_atoms)
     xyz = superpose(xyz, xyz[0, fitted], fitted)
-    with new_folder(folder, "set of representatives", force=force) as draft:
+    with new_folder(folder, "set of representatives", force=force, inputs=result.inputs) as draft:
         for name, own in zip(names, xyz, strict=True):
             io.write_pdb(draft / f"{name}.pdb", molecule, own[None])
         write_csv(DataFrame({"name": names, **result.reading.origins(rows)}), draft / "index.csv")
@@ -99,7 +142,7 @@ def mode_movie(result: Landscape, mode: int, path: PathLike, *, n_frames: int = 
     w = np.zeros((n_frames, len(result.modes)))
     w[:, mode - 1] = low + (high - low) * np.sin(np.pi * np.arange(n_frames) / n_frames) ** 2
     require(Path(path).suffix.lower() == ".pdb", f"A mode's movie is a PDB file, so {path} should end in .pdb.")
-    with new_file(path, force=force) as draft:
+    with new_file(path, force=force, inputs=result.inputs) as draft:
         io.write_pdb(draft, molecule, result.space.structures(w))
 
 
@@ -124,5 +167,5 @@ def nmd(result: Landscape, path: PathLike, modes: Modes | None = None, *, force:
         f"coordinates {numbers(mean, 3)}",
         *(f"mode {k + 1} {size:.6g} {numbers(motions[:, k] / size, 6)}" for k, size in enumerate(amplitudes)),
     ]
-    with new_file(path, force=force) as draft:
+    with new_file(path, force=force, inputs=result.inputs) as draft:
         draft.write_text("\n".join(lines) + "\n", "utf-8")

@@ -62,7 +62,7 @@ def save_all(result: Landscape | Pathways, folder: PathLike, format: str = "pdf"
         }
     elif result.dynamics and result.space.is_cartesian:
         found["ensemble"] = synthetic.ensemble.chart(result)
-    with new_folder(folder, "set of figures", force=force) as draft:
+    with new_folder(folder, "set of figures", force=force, inputs=result.inputs) as draft:
         for name, chart in found.items():
             figure = matplotlib.figure.Figure(drawing.SIZE, layout="constrained")
             drawing.draw(chart, drawing.new_axes(chart, figure))

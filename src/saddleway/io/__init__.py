@@ -1,7 +1,8 @@
 """Reading files as simulators really have them, and writing structures and trajectories."""
 
 from saddleway.io.dataset import Dataset, join
-from saddleway.io.formats.writers import copy_frames, write_atoms, write_pdb, write_xtc
+from saddleway.io.formats.text_writers import PDB_TITLE
+from saddleway.io.formats.writers import copy_frames, evenly_spaced, format_of, write_atoms, write_pdb, write_xtc
 from saddleway.io.inputs import Parts
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
@@ -13,6 +14,7 @@ from saddleway.io.tables.per_frame import read_per_frame
 from saddleway.io.tables.weights import Weighting
 
 __all__ = [
+    "PDB_TITLE",
     "Dataset",
     "InputFile",
     "Molecule",
@@ -21,6 +23,8 @@ __all__ = [
     "Reading",
     "Weighting",
     "copy_frames",
+    "evenly_spaced",
+    "format_of",
     "join",
     "named_files",
     "open_runs",

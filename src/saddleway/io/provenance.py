@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import MDAnalysis
 
-from saddleway.atomic import protecting
+from saddleway.atomic import InputPath, protecting
 from saddleway.io.inputs import Parts
 from saddleway.io.reading import InputFile
 from saddleway.store import Record
@@ -17,14 +17,11 @@ P = ParamSpec("P")
 R = TypeVar("R", bound=Record)
 
 
-def named_files(value: Any) -> Iterator[InputFile]:
-    """The files behind an argument: a path, a universe, a result, or any nesting of these in lists and `Parts`.
-
-    Only a result's files have fingerprints.
-    """
+def named_files(value: Any) -> Iterator[InputFile | InputPath]:
+    """The files behind an argument: a path, a universe, a result, or any nesting of these in lists and `Parts`."""
     if isinstance(value, str | os.PathLike):
         if os.path.isfile(value):  # noqa: PTH113 (`Path.is_file` raises on text that is too long for a path)
-            yield InputFile(str(Path(value).absolute()), 0, "")
+            yield InputPath(str(Path(value).absolute()))
     elif isinstance(value, Parts):
         yield from named_files(value.files)
     elif isinstance(value, MDAnalysis.Universe | MDAnalysis.AtomGroup):
@@ -49,8 +46,8 @@ def remembers_inputs(analysis: Callable[P, R]) -> Callable[P, R]:
         with protecting(named_files([args, kwargs])) as read:
             result: Any = analysis(*args, **kwargs)
         known = {file.path for file in result.inputs}
-        added = {file.path: file for file in read if isinstance(file, InputFile) and file.path not in known}
-        stamped = [file if file.size else InputFile.of(file.path) for file in added.values()]
+        added = {file.path: file for file in read if file.path not in known}
+        stamped = [file if isinstance(file, InputFile) else InputFile.of(file.path) for file in added.values()]
         return result.replace(other_inputs=(*result.other_inputs, *stamped)) if stamped else result
 
     return remembering

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from saddleway.atomic import PathLike, new_file
+from saddleway.atomic import REPORT_FILE, PathLike, new_file
 from saddleway.figures import landscapes, molecules
 from saddleway.figures.catalogue import charts, colourings
 from saddleway.report.methods import CITATIONS, methods
@@ -55,7 +55,7 @@ def write_report(result: Landscape | Pathways, path: PathLike, *, force: bool = 
         script=(assets / "report.js").read_text("utf-8"),
         plotly=Path(plotly.origin).with_name("package_data").joinpath("plotly.min.js").read_text("utf-8"),
     )
-    with new_file(path, force=force) as draft:
+    with new_file(path, force=force, inputs=result.inputs, kind=REPORT_FILE) as draft:
         draft.write_text(page, "utf-8")
 
 

@@ -2,10 +2,12 @@
 
 import html
 import json
+from dataclasses import field
 from typing import Any
 
 from pandas import DataFrame
 
+from saddleway.io import InputFile
 from saddleway.notices import Notice
 from saddleway.store import Record
 from saddleway.version import __version__
@@ -17,6 +19,14 @@ class Result(Record):
     settings: dict[str, Any]
     notices: tuple[Notice | str, ...]
     """The caveats that apply."""
+    other_inputs: tuple[InputFile, ...] = field(default=(), kw_only=True)
+    """The files that were read besides the runs and their topology, such as structures, weights and energies."""
+
+    @property
+    def inputs(self) -> tuple[InputFile, ...]:
+        """Every file that the result was made from. Nothing that is written from the result replaces one."""
+        reading = self.reading  # type: ignore[attr-defined]
+        return tuple(file for file in (*reading.files, reading.topology, *self.other_inputs) if file and file.size)
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from saddleway.metrics import distinct, nearest, pack
 from saddleway.results import Landscape, Pathways, Space
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
+from saddleway.table import made_from
 from saddleway.workflows.contact_frames import contact_maps
 from saddleway.workflows.options import Options, applied
 from saddleway.workflows.substate_models import label_frames
@@ -44,15 +45,16 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         if old.kind != "coordinates":
             width = len(space.modes.mean) if space else result.frames.n_columns  # type: ignore[union-attr]
             require(dataset.shape == (width,), f"The result has {width} {old.kind}, and these runs {dataset.shape[0]}.")
+        inputs = io.named_files([result, runs, options.get("topology")])
         table = reading.origins(np.arange(reading.n_frames))
         if isinstance(result, Landscape):
             projected = dataset.collect(partial(_project, result.space), "Projecting")
-            return DataFrame(table | place_on_landscape(result, projected[:, :-1], projected[:, -1]))
+            return made_from(DataFrame(table | place_on_landscape(result, projected[:, :-1], projected[:, -1])), inputs)
         molecule, cutoff = old.molecule, result.frames.cutoff
         reduce: Any = space.project if space else pack if old.kind == "contacts" else np.asarray
         if molecule and cutoff:
             reduce = contact_maps(molecule, cutoff)
-        return DataFrame(table | _place_on_graph(result, dataset.collect(reduce, "Reading")))
+        return made_from(DataFrame(table | _place_on_graph(result, dataset.collect(reduce, "Reading"))), inputs)
 
 
 def _project(space: Space, values: Array) -> Array:

@@ -42,6 +42,7 @@ class _Dock:
         return np.column_stack(count_contacts(self.pose(xyz)[:, self.anchors], self.partner, self.cutoff, self.clash))
 
 
+@io.remembers_inputs
 def binding(
     landscape: Landscape,
     complex: Any,
@@ -124,6 +125,7 @@ def binding(
     return landscape.replace(binding=found, settings={**landscape.settings, "binding_cutoff": cutoff, "clash": clash})
 
 
+@io.remembers_inputs
 def project(landscape: Landscape, *structures: Any) -> Landscape:
     """The landscape with `projected` filled in: every model of some experimental structures, in its modes.
 

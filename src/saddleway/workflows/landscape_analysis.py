@@ -1,6 +1,5 @@
 """Which motions and substates does a molecule have? (Savol et al. 2011)"""
 
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal, Unpack
@@ -17,6 +16,7 @@ from saddleway.notices import Notice
 from saddleway.parallel import check_memory
 from saddleway.results import Landscape, Pathways
 from saddleway.runs import sampled, spaced
+from saddleway.scratch import scratch_folder
 from saddleway.store import Array
 from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import energy_coherence
@@ -30,6 +30,7 @@ COMPUTED_ENERGIES = 10_000
 ENERGY_NOTICES = ("tables.energies_read", "tables.computed_energies")
 
 
+@io.remembers_inputs
 def landscape(
     runs: Any,
     *,
@@ -166,7 +167,7 @@ def _energies(
         reading, rows, None if all(file.size for file in reading.files) else runs, topology, analysed=False
     )
     assert dataset.selection
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         io.write_pdb(path := Path(folder, "molecule.pdb"), dataset.selection.molecule, dataset.take(np.zeros(1, int)))
         compute = NonbondedEnergy.of_pdb(path)
     energies[rows] = dataset.collect(compute, "Energies")

@@ -28,6 +28,7 @@ from saddleway.workflows.tallies import Tallies, group_of_runs
 log = logging.getLogger("saddleway")
 
 
+@io.remembers_inputs
 def pathways(
     runs: Any,
     *,

@@ -33,6 +33,8 @@ class Synthesis:
     starts: DataFrame
     """Where each run begins."""
     first_frames: Array
+    inputs: tuple[io.InputFile, ...]
+    """The landscape's input files, which `save` never replaces."""
     first_states: Array
 
     def __len__(self) -> int:
@@ -83,7 +85,7 @@ class Synthesis:
 
     def save(self, folder: PathLike, *, force: bool = False, threads: int | None = None) -> None:
         """Write `topology.pdb`, `run*.xtc` and `starts.csv`. Dihedrals and other features go to `run*.npy`."""
-        with using(threads=threads), new_folder(folder, FOLDER_KIND, force=force) as draft:
+        with using(threads=threads), new_folder(folder, FOLDER_KIND, force=force, inputs=self.inputs) as draft:
             first = next(replace(self, n_frames=1)._rebuilt(0))
             if self.molecule and self.space.is_cartesian:
                 io.write_pdb(draft / "topology.pdb", self.molecule, first)
@@ -170,5 +172,6 @@ def synthesize(
         seed,
         DataFrame(starts | {"state": generator.labels[rows]}),
         landscape.coordinates[rows],
+        landscape.inputs,
         generator.labels[rows],
     )
