@@ -163,6 +163,7 @@ def test_a_loop_of_links_gets_one_line(line, study, command):
 
 
 @posix
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # a failed writer closes twice
 @pytest.mark.parametrize("suffix", ["dcd", "xtc", "trr", "nc", "gro", "pdb", "xyz", "synthetic"])
 def test_a_file_that_is_cut_short_never_replaces_a_good_one(suffix, study, command):
     import resource

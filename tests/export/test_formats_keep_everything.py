@@ -22,11 +22,9 @@ def timed(tmp_path_factory):
     return sw.landscape(run, topology=top, step=2, modes=3), mdtraj.load(run, top=top)[::2]
 
 
-@pytest.mark.parametrize("suffix", ["xtc", "trr", "dcd", "DCD", "nc", "h5md", "trz", "gro", "GRO", "pdb", "xyz"])
+@pytest.mark.parametrize("suffix", ["xtc", "trr", "dcd", "DCD", "nc", "trz", "gro", "GRO", "pdb", "xyz"])
 def test_every_frame_is_kept_with_its_time(suffix, timed, tmp_path):
     (result, source), rows, path = timed, np.arange(7, 12), tmp_path / f"out.{suffix}"
-    if suffix == "h5md":
-        pytest.importorskip("h5py")
     sw.export.trajectory(result, rows, path)
     if suffix.lower() == "gro":
         read = mdtraj.load(path.rename(tmp_path / "lower.gro"))

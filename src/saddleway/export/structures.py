@@ -37,7 +37,7 @@ def trajectory(
 ) -> list[Path]:
     """Write some rows with every atom of the original files, exactly as they are there, and with their times.
 
-    The format follows the suffix: XTC, TRR, DCD, NetCDF, H5MD, PDB, GRO or XYZ; for one frame, also CRD, PQR and the
+    The format follows the suffix: XTC, TRR, DCD, NetCDF, PDB, GRO or XYZ; for one frame, also CRD, PQR and the
     like. `inputs` is as in `saddleway.binding`.
 
     Returns

@@ -29,7 +29,7 @@ from saddleway.version import __version__
 Block = tuple[Array, Array, Array]
 """Coordinates in Å, box vectors (or zeros) and times of some frames."""
 
-TRAJECTORY_FORMATS = ("XTC", "TRR", "DCD", "NC", "NCDF", "H5MD", "TRZ", "PDB", "ENT", "GRO", "XYZ")
+TRAJECTORY_FORMATS = ("XTC", "TRR", "DCD", "NC", "NCDF", "TRZ", "PDB", "ENT", "GRO", "XYZ")
 STRUCTURE_FORMATS = ("CRD", "PQR", "PDBQT", "MOL2", "DATA", "LAMMPS", "COOR", "NAMDBIN", "IN", "FHIAIMS")
 """Formats that hold one frame, or no times."""
 
@@ -108,7 +108,7 @@ def write_atoms(path: Path, universe: Any, blocks: Iterable[Block], times: Array
 
 def format_of(path: Path, n_frames: int = 1) -> str:
     """MDAnalysis's name for the format of `path`'s suffix, which must be able to hold `n_frames` with their times."""
-    remedy = "End -o in .xtc, .trr, .dcd, .nc, .h5md, .pdb, .gro or .xyz."
+    remedy = "End -o in .xtc, .trr, .dcd, .nc, .pdb, .gro or .xyz."
     require(path.suffix, f"Cannot write {path.name}: its format follows the suffix, and it has none. {remedy}")
     with explained(f"Cannot write {path.name}"):
         file_format = guess_format(path.name)
