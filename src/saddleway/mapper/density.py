@@ -1,6 +1,5 @@
 """The conditional density filter (Yao et al., section 2.2.1)."""
 
-import numba
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import ArrayLike
@@ -8,7 +7,7 @@ from numpy.typing import ArrayLike
 from saddleway.errors import require
 from saddleway.metrics import as_points, as_tiles, distinct, is_packed, tile_distances
 from saddleway.metrics.lanes import WIDTH, aligned, float_from_bits, store
-from saddleway.parallel import current, for_blocks, summing_kernel
+from saddleway.parallel import cached_jit, current, for_blocks, summing_kernel
 from saddleway.store import Array
 
 BLOCK = 2048
@@ -111,7 +110,7 @@ def _block_sum(distances: Array, penalties: Array, scale: float, shift: float) -
 
 
 # With no NaN to allow for, each limit is one instruction.
-@numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"})
+@cached_jit(fastmath={"contract", "nnan", "nsz"})
 def _half_to_the(x: float) -> float:
     """2^−x to float32 precision, held within 2^±100. Unlike a call to `exp`, it can be vectorised."""
     x = max(min(x, np.float32(100)), np.float32(-100))  # type: ignore[assignment]

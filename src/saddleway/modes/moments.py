@@ -11,6 +11,8 @@ NARROW = 128
 """Up to this many columns, products are in float64: a user's features may differ in scale by many orders."""
 WIDEST_COVARIANCE = 1500
 """With more columns than this the covariance is never formed, only its product with a `probe`."""
+PROBE_MARGIN = 160
+"""Columns of the probe beyond twice the modes. They keep the last modes accurate where the spectrum is flat."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Moments:
         origin = sample.mean(axis=0, dtype=float).astype(np.float32)
         if sample.shape[1] <= WIDEST_COVARIANCE:
             return origin, None
-        return origin, leading_span(np.subtract(sample, origin, dtype=np.float32), 2 * n_modes + 160)
+        # A sample spans no more directions than it has rows.
+        n_columns = min(2 * n_modes + PROBE_MARGIN, len(sample))
+        return origin, leading_span(np.subtract(sample, origin, dtype=np.float32), n_columns)
 
     @classmethod
     def of(cls, origin: Array, probe: Array | None, rows: Array) -> "Moments":

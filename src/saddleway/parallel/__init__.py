@@ -1,12 +1,14 @@
 """Where work runs: threads, processes, a Dask cluster or a GPU."""
 
-from saddleway.parallel.compiled import kernel, summing_kernel
+from saddleway.parallel.compiled import cached_jit, kernel, summing_kernel
+from saddleway.parallel.memory import check_memory
 from saddleway.parallel.pools import WorkerDied, for_blocks, spread, thread_map
-from saddleway.parallel.resources import Resources, check_memory, current, progress, using
+from saddleway.parallel.resources import Resources, current, progress, using
 
 __all__ = [
     "Resources",
     "WorkerDied",
+    "cached_jit",
     "check_memory",
     "current",
     "for_blocks",

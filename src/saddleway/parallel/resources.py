@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any, TypeVar
 
 import joblib
-import psutil
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that `serial_blas` finds it)
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -92,13 +91,3 @@ def progress(items: Iterable[T], total: int, label: str | None) -> Iterable[T]:
     if label is None or not current().progress:
         return items
     return _Bar(items, total=total, desc=label, delay=1, leave=False, disable=None, unit="")
-
-
-def check_memory(n_bytes: float, what: str, remedy: str) -> None:
-    """Refuse at once what would take over half of this machine's memory."""
-    limit = psutil.virtual_memory().total / 2
-    require(
-        n_bytes <= limit,
-        f"{what} would need {n_bytes / 1e9:,.1f} GB, over half of this machine's memory ({limit / 1e9:.1f} GB). "
-        f"{remedy}",
-    )

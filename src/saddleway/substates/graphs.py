@@ -41,7 +41,13 @@ def _tree(centres: Array) -> tuple[Array, Array]:
     # Should near centres not join up, link the first of each group to the next.
     firsts = np.unique(connected_components(graph, directed=False)[1], return_index=True)[1]
     chain = coo_array((np.ones(len(firsts) - 1), (firsts[:-1], firsts[1:])), (n, n))
-    return minimum_spanning_tree(graph + chain).nonzero()
+    return _spanning_tree(graph + chain).nonzero()
+
+
+def _spanning_tree(graph: csr_array) -> csr_array:
+    """The minimum spanning tree. Before 1.17.1, SciPy takes only 32-bit indices."""
+    narrow = csr_array((graph.data, graph.indices.astype(np.int32), graph.indptr.astype(np.int32)), graph.shape)
+    return csr_array(minimum_spanning_tree(narrow))
 
 
 def normalised(matrix: csr_array) -> csr_array:
@@ -119,6 +125,6 @@ def thinned(affinity: csr_array, keep: int) -> csr_array:
         return affinity
     kept = largest_entries(normalised(affinity), keep)
     if connected_components(kept, directed=False)[0] > 1:
-        kept = kept + minimum_spanning_tree(affinity.power(-1))
+        kept = kept + _spanning_tree(affinity.power(-1))
     thin = csr_array(affinity * ((kept + kept.T) > 0))
     return csr_array(thin + diags_array(np.maximum(affinity.sum(axis=1) - thin.sum(axis=1), 0)))

@@ -59,7 +59,7 @@ class Hierarchy(Record):
         """For each substate, the one of the next level that holds most of its points; 0 at the top."""
         labels = self.labels(level)
         coarser = self.labels(level + 1) if level + 1 < len(self.levels) else 0 * labels
-        return csr_array((np.ones(len(labels)), (labels, coarser))).argmax(axis=1)
+        return csr_array((np.ones(len(labels)), (labels, coarser))).argmax(axis=1).ravel()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,12 +19,12 @@ KJ_PER_MOL = {
 
 _PER_MOLE = r"(?:[ _/·*.]*(?:per[ _])?mole?(?:\^?-1|⁻¹)?)"
 _UNITS = {
-    "kJ/mol": rf"kj{_PER_MOLE}?|kilojoules?{_PER_MOLE}",
-    "kcal/mol": rf"kcal{_PER_MOLE}?|kilocalories?{_PER_MOLE}",
+    "kJ/mol": rf"k ?j{_PER_MOLE}?|kilojoules?{_PER_MOLE}",
+    "kcal/mol": rf"k ?cal{_PER_MOLE}?|kilocalories?{_PER_MOLE}",
     "J/mol": rf"j{_PER_MOLE}",
     "cal/mol": rf"cal{_PER_MOLE}",
-    "eV": "ev|electron ?volts?",
-    "meV": "mev",
+    "eV": "e ?v|electron ?volts?",
+    "meV": "me ?v",
     "hartree": r"hartrees?|ha|eh|a\.u\.?",
     "rydberg": "rydbergs?|ry",
     "kT": "k_?b?_?t",
@@ -42,17 +42,18 @@ _QUANTITIES = {
     "step": r"^(md |time )?(n?steps?|ts|timestep)( number| no)?$",
     "time": r"\b(sim)?time\b|^t$",
     "frame": r"^frames?( number| no| index| idx| id)?$|^(n|i)frame$",
+    "negated logarithm": r"^(neg(ative)?|minus) ?(log|ln)",
     "log10-weight": r"\blog ?10 ?(w|wts?|weights?)\b",
     "log-weight": r"\b(log|ln) ?(of )?(w|wts?|(re)?weights?)\b|\b(w|weights?) (log|ln)\b|^lw$",
-    "weight": r"weight|^(w|wts?)$",
-    "bias": r"bias|\brct\b",
+    "weight": r"weight|\b(w|wts?)\b",
+    "bias": r"(?<!un)(?<!de)bias(?!ed)",
     "kinetic energy": r"kinetic|\b(e ?kin|ek ?tot|kin ?eng|ke)\b",
     "potential energy": r"potential|\b(e ?pot|ep ?tot|pot ?eng|pot|pe)\b",
     "total energy": r"^(ene )?total( energy)?$|^(e ?tot|tot ?eng|e total)$",
     "energy": r"energ|^(e|u|ene|ener)$",
     "other": (
         r"\b(temp(erature|avg)?|press?(ure)?|density|vol(ume)?|box"
-        r"|rms[df]|rg|gyration|dist(ance)?|angle|phi|psi|cv)\d*\b"
+        r"|rms[df]|rg|gyration|dist(ance)?|angle|phi|psi|cv|rct|log\w*|ln)\d*\b"
     ),
 }
 """Patterns for the lower-case words of a name. The first that matches is the column's quantity."""
@@ -99,7 +100,7 @@ class Column:
     @property
     def quantity(self) -> str:
         """What the name says that the column holds, such as "time" or "log-weight"; empty if it does not say."""
-        words = " ".join(re.findall(r"[^\W_]+", self.name.lower()))
+        words = " ".join(re.findall(r"[^\W_]+", re.sub("^-", "minus ", self.name.lower())))
         quantity = next((quantity for quantity, pattern in _QUANTITIES.items() if re.search(pattern, words)), "")
         if quantity == "time" and self.unit and self.unit not in PICOSECONDS:
             return "other" if self.unit == "K" else "wall clock"

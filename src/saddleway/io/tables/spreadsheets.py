@@ -14,8 +14,11 @@ from saddleway.store import Array
 
 NUMBER = re.compile(r"[-+]?((\d[\d.,'’ ]*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf|infinity))")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--"}
-_COMMENT = re.compile(r"\n[ \t]*(?:#(?!N/A)|[@&])[^\n]*")
+_SKIPPED = re.compile(r'\n(?:[ \t]*(?:#(?![A-Z/0]+[!?]|N/A)|[@&])[^\n]*|[ \t,;|"]*(?=\n|\Z))')
+"""Comments, but not a spreadsheet's error codes; and lines of empty cells."""
 _UNIT = re.compile(r"[(\[]?(|-|%|[fpnuµμm]?s|\w+/mole?|eV|(?i:hartree)|K|bar|nm|Å)[)\]]?")
+_OPENING = 2_000_000
+"""The first row of numbers is looked for among this many characters."""
 _EDGE_LINES = 500
 """Titles and footnotes are looked for among this many lines at each end, besides comments."""
 
@@ -40,20 +43,19 @@ def read_rows(body: str, width: int, delimiter: str | None = None) -> pd.DataFra
     # Where there may be decimal commas, 1.234 may be a thousand, so the cells stay text for `parse_numbers`.
     localised = '"' in body if delimiter == "," else "," in body
     return pd.read_csv(
-        io.BytesIO(_COMMENT.sub("", "\n" + body).encode()),
+        io.BytesIO(_SKIPPED.sub("", "\n" + body).encode()),
         sep=delimiter or r"\s+",
         names=range(width),
         index_col=False,
         dtype=object if localised else None,
         skipinitialspace=True,
         low_memory=False,
-    ).dropna(how="all")
+    )
 
 
 def read_plain(text: str) -> Cells:
     """The block of numbers in `text` and the header above it. Titles, footnotes and repeated headers are left out."""
-    uncommented = _COMMENT.sub("", "\n" + text)
-    head = [line for line in uncommented.split("\n", _EDGE_LINES)[:_EDGE_LINES] if line.strip(' \t,;"')]
+    head = _SKIPPED.sub("", "\n" + text[:_OPENING]).split("\n", _EDGE_LINES)[1:_EDGE_LINES]
     sample = head[len(head) // 2 :][:20]
     delimiter = _delimiter(head, sample)
     sampled = [_split(line, delimiter) for line in sample]
@@ -63,11 +65,14 @@ def read_plain(text: str) -> Cells:
     def is_data(line: str) -> bool:
         cells = _split(line, delimiter)
         known = [cells[k] for k in numeric if k < len(cells) and cells[k].lower() not in MISSING]
-        return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in known) > len(known)
+        n_numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in known)
+        return (
+            2 * n_numbers >= len(known) if known else bool(line.strip(" -")) and set(map(str.lower, cells)) <= MISSING
+        )
 
     # pandas writes ",0,1" above columns that have no names.
     first = next((line for line in head if is_data(line) and not re.fullmatch(r",0(,1(,\d+)*)?", line)), None)
-    require(first, "it holds no table of numbers")
+    require(first and numeric, "it holds no table of numbers")
     assert first
     width = max(len(_split(line, delimiter)) for line in head if is_data(line))
     above, _, rest = f"\n{text}\n".partition(f"\n{first}\n")
@@ -113,7 +118,7 @@ def _headings(line: str, width: int, delimiter: str | None) -> list[str] | None:
     if delimiter and delimiter in line:
         cells = _split(line, delimiter)
         # A title has the same delimiters, with every cell but its first empty.
-        is_title = width > 1 and not any(cells[1:])
+        is_title = width > 1 and not any(cells[1:]) and cells[0].lower() not in ("energy", "weight")
         return None if is_title else [*cells, *[""] * width][:width]
     line = line.strip()
     words_with_units = re.findall(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?', line)

@@ -99,14 +99,10 @@ def read_table(path: Path) -> TextTable:
         raise SaddlewayError(f"Cannot read {path}: a row has more cells than the others, or an open quote.") from None
     except ValueError as error:
         raise SaddlewayError(f"Cannot read {path}: {error}.") from None
-    columns = [
-        Column.from_heading(index, heading, cells.periods.get(heading))
-        for index, heading in enumerate(cells.headings)
-        if _holds_numbers(cells.rows[index])
-    ]
-    require(columns, f"Cannot read {path}: it holds no table of numbers.")
-    table = TextTable(path, layout, tuple(columns), cells)
-    return _with_first_column_named(table)
+    columns = [Column.from_heading(k, heading, cells.periods.get(heading)) for k, heading in enumerate(cells.headings)]
+    table = TextTable(path, layout, tuple(column for column in columns if _is_data(column, cells)), cells)
+    require(table.columns and len(table), f"Cannot read {path}: it holds no table of numbers.")
+    return table if any(cells.headings) else _with_unnamed_time(table)
 
 
 def _read_text(path: Path) -> str:
@@ -116,21 +112,25 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def _holds_numbers(cells: pd.Series) -> bool:
-    filled = cells.dropna()
-    return any(NUMBER.fullmatch(str(cell).strip()) for cell in filled.head(20))
+def _is_data(column: Column, cells: Cells) -> bool:
+    """False for text, and for a pandas index.
 
-
-def _with_first_column_named(table: TextTable) -> TextTable:
-    """Interpret a first column that has no heading, or pandas's stand-in for none.
-
-    Beside named columns it is a pandas index. In a file with no header it is the time, if it mostly rises.
+    A column named as an energy or a weight is always data, so that bad cells there are reported and not passed over.
     """
+    if column.quantity not in ("", *_BOOKKEEPING):
+        return True
+    sample = cells.rows[column.index].dropna().head(20)
+    if any(cells.headings) and re.fullmatch(r"|Unnamed: \d+|index", column.heading):
+        counts = (pd.to_numeric(sample, errors="coerce").diff().iloc[1:] == 1).all()
+        if counts or column.index == 0:
+            return False
+    return any(NUMBER.fullmatch(str(cell).strip()) for cell in sample)
+
+
+def _with_unnamed_time(table: TextTable) -> TextTable:
+    """In a file of several columns and no header, the first is the time if it rises in even steps."""
     first, *others = table.columns
-    if not others or not re.fullmatch(r"|Unnamed: 0|index", first.heading):
-        return table
-    if any(column.heading for column in others):
-        return replace(table, columns=tuple(others))
-    steps = np.diff(table.numbers(first))
-    evenly_rising = len(steps) and np.median(steps) > 0 and np.isclose(steps, np.median(steps), rtol=0.1).mean() > 0.5
-    return replace(table, columns=(replace(first, name="time"), *others)) if evenly_rising else table
+    steps = np.diff(table.numbers(first)) if others else np.zeros(0)
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    rises_evenly = usual and np.isclose(steps, usual, rtol=0.1).mean() > 0.5
+    return replace(table, columns=(replace(first, name="time"), *others)) if rises_evenly else table

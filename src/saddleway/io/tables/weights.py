@@ -93,6 +93,7 @@ class Weighting:
             f"By its name, {source} is a bias, which is not a weight. Give --bias COLUMN --temperature K, "
             "or --log-weights if it is already divided by RT.",
         )
+        require(quantity != "negated logarithm", f"By its name, {source} is minus a logarithm. Give the log-weights.")
         if quantity in ("log-weight", "log10-weight"):
             logs = values * (np.log(10) if quantity == "log10-weight" else 1)
             return logs, Notice("tables.log_weights", {"column": column, "base_10": quantity == "log10-weight"})
