@@ -31,15 +31,20 @@ def configure(parser: ArgumentParser) -> None:
     analysis.add_argument(
         "--groups", nargs="+", metavar="LABEL", help="a condition for each run, as in wt wt mutant mutant"
     )
-    analysis.add_argument(
-        "--weights", nargs="+", type=Path, metavar="FILE", help="per-frame weights for each file, as .npy or text"
-    )
     analysis.add_argument("--levels", type=int, metavar="N", help="of the filter (default: 8)")
     analysis.add_argument("--overlap", type=float, metavar="SHARE", help="of neighbouring levels (default: 0.25)")
     analysis.add_argument(
         "--recipe", choices=("default", "paper"), default="default", help="'paper' runs Yao et al. as published"
     )
     common.add_seed(parser)
+    biased = parser.add_argument_group("biased sampling")
+    biased.add_argument(
+        "--weights", nargs="+", type=Path, metavar="FILE", help="a table or .npy of weights or a bias, for each file"
+    )
+    biased.add_argument("--weight-column", metavar="NAME", help="the tables' column, by name or number")
+    biased.add_argument("--log-weights", action="store_true", help="the values are logarithms, whatever their name")
+    biased.add_argument("--bias", nargs="+", metavar="COLUMN", help="the tables' bias potential; several are added")
+    biased.add_argument("--temperature", type=float, metavar="K", help="of the runs, for --bias")
     paper = parser.add_argument_group("with --recipe paper")
     paper.add_argument("--bandwidth", type=float, metavar="ALPHA", help="of the density kernel (default: 1)")
     paper.add_argument("--exponent", type=float, metavar="BETA", help="of the density kernel (default: 1)")
@@ -67,7 +72,8 @@ def run(args: Namespace) -> None:
         common.open_result(args.landscape) if args.landscape else common.runs_of(args),
         states=(args.first, args.second) if args.first or args.second else None,
         recipe=saddleway.PaperRecipe(**paper) if args.recipe == "paper" else "default",
-        **common.given(args, "native", "native_pairs", "cutoff", "groups", "weights", "levels", "overlap", "seed"),
+        **common.given(args, "native", "native_pairs", "cutoff", "groups", "levels", "overlap", "seed"),
+        **common.given(args, "weights", "weight_column", "log_weights", "bias", "temperature"),
         **common.reading_options(args),
     )
     common.deliver(result, args.output, args)
