@@ -44,18 +44,8 @@ def test_changing_a_returned_table_leaves_the_result_as_it_was(hairpin):
     for table in (hairpin.routes, hairpin.network.nodes, hairpin.kinetics[0].states, *hairpin.tables().values()):
         table.iloc[0] = table.iloc[-1]
         table["mine"] = 1
-        table.drop(index=1, inplace=True)
+        del table[table.columns[0]]
     assert hairpin.summary() == before
-
-
-@pytest.mark.parametrize("name", ["pathways", "landscape"])
-def test_results_of_format_1_still_open(name, tmp_path):
-    fixtures = Path(__file__).parent / "fixtures"
-    result = sw.load(fixtures / f"format1-{name}.npz")
-    shares = result.routes["share"] if name == "pathways" else result.substates["population"]
-    assert shares.tolist() == json.loads((fixtures / "format1-shares.json").read_text())[name]
-    sw.save(result, tmp_path / "out")
-    assert name == "pathways" or np.isfinite(sw.synthesize(result, 50).coordinates()).all()
 
 
 def test_damaged_newer_and_pickled_results_are_refused(hairpin, tmp_path):

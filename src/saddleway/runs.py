@@ -38,6 +38,11 @@ class Runs(Record):
         return int(self.bounds[-1])
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """The number of runs, and of their frames in all."""
+        return len(self), self.n_frames
+
+    @property
     def lengths(self) -> Array:
         return np.diff(self.bounds)
 

@@ -4,7 +4,6 @@ from saddleway.results import Landscape, Pathways
 from saddleway.routes.ends import WIDEST_MAP, is_wide
 from saddleway.routes.itineraries import MOST_EVENTS
 from saddleway.table import counted
-from saddleway.version import __version__
 
 MDANALYSIS = "MDAnalysis: Michaud-Agrawal et al., J. Comput. Chem. 32, 2319 (2011)."
 CITATIONS = {
@@ -29,7 +28,7 @@ def methods(result: Landscape | Pathways) -> str:
     selection = f" (selection: {settings['select']})" if "select" in settings else ""
     opening = (
         f"{counted(reading.n_frames, 'frame')} from {counted(len(reading.runs), 'run')}{spacing}{selection} were "
-        f"analysed with Saddleway {__version__}, using its {settings['recipe']} recipe and seed {settings['seed']}."
+        f"analysed with Saddleway {result.version}, using its {settings['recipe']} recipe and seed {settings['seed']}."
     )
     return " ".join([opening, *(_pathways(result) if isinstance(result, Pathways) else _landscape(result))])
 

@@ -19,6 +19,8 @@ class Result(Record):
     settings: dict[str, Any]
     notices: tuple[Notice | str, ...]
     """The caveats that apply."""
+    version: str = field(default=__version__, kw_only=True)
+    """The version of Saddleway that made this result."""
     other_inputs: tuple[InputFile, ...] = field(default=(), kw_only=True)
     """The files that were read besides the runs and their topology, such as structures, weights and energies."""
 
@@ -45,7 +47,7 @@ class Result(Record):
         """The content of `summary.json`."""
         summary = {
             "analysis": type(self).__name__.lower(),
-            "saddleway": __version__,
+            "saddleway": self.version,
             "findings": self.findings(),
             "warnings": self.warnings,
             **self._details(),

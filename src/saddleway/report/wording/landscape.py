@@ -1,0 +1,111 @@
+"""The findings and notices of `landscape`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from math import isnan
+from typing import TYPE_CHECKING
+
+from saddleway.report.wording import binding
+from saddleway.table import counted, listed
+
+if TYPE_CHECKING:
+    from saddleway.results import Landscape
+
+CLEAR_GAIN = 0.03
+"""How much more of the energy's variance the substates must explain than a control does, to be called better."""
+
+
+def findings(result: Landscape) -> list[str]:
+    """The answer, in plain sentences. The first is the headline."""
+    lines = [_substates(result), _modes(Counter(result.modes["status"]))]
+    if result.dynamics:
+        lines.append(_synthetic_check(result.dynamics.check.errors()))
+    if result.coherence is not None:
+        lines.append(_energy_coherence(*result.coherence["variance_explained"]))
+    if result.binding:
+        lines.append(binding.best_fit(result.binding))
+    if result.projected is not None:
+        lines.append(binding.projected(result.projected))
+    return lines
+
+
+def _substates(result: Landscape) -> str:
+    modes, substates = counted(len(result.modes), "mode"), counted(len(result.substates), "substate")
+    cover, divide = ("covers", "divides") if len(result.modes) == 1 else ("cover", "divide")
+    return (
+        f"{modes} {cover} {result.variance_covered:.0%} of the variance and {divide} the frames into {substates} "
+        f"(level {result.level} of a hierarchy with {listed(result.hierarchy.sizes, 12)})."
+    )
+
+
+def _modes(status: Counter[str]) -> str:
+    def so_many_are(kind: str) -> str:
+        return f"{status[kind]} {'is' if status[kind] == 1 else 'are'}"
+
+    return (
+        f"Of the modes, {so_many_are('reproducible')} anharmonic and reproducible between halves of the data, "
+        f"{so_many_are('not reproduced')} anharmonic but not reproduced, and {so_many_are('Gaussian')} Gaussian within "
+        "sampling noise. The directions of Gaussian modes are arbitrary."
+    )
+
+
+def _synthetic_check(errors: dict[str, float]) -> str:
+    return (
+        f"Synthetic runs differ from the real ones by {errors['populations']:.2f} in populations (total variation) and "
+        f"{errors['autocorrelation']:.2f} in autocorrelation, and have {errors['spread']:.2f} times their variance in "
+        "the modes."
+    )
+
+
+def _energy_coherence(substates: float, on_pca: float, kmeans: float, shifted: float) -> str:
+    if isnan(substates):
+        return "Energetic coherence cannot be judged: the energy is constant, or too few frames have one."
+    if not substates > shifted + CLEAR_GAIN:
+        verdict = "are not shown to be energetically coherent"
+    elif substates < max(on_pca, kmeans) + CLEAR_GAIN:
+        verdict = "carry information on energy, but not clearly more than other clusters do"
+    else:
+        verdict = "carry information on energy"
+    return (
+        f"Substates {verdict}: they explain {substates:.0%} of its variance, against {on_pca:.0%} on unwhitened PCA, "
+        f"{kmeans:.0%} for k-means and {shifted:.0%} with the energies shifted in time."
+    )
+
+
+def fewer_modes(n_frames: int, n_coordinates: int, n_modes: int, n_asked: int) -> str:
+    return (
+        f"{counted(n_frames, 'frame')} of {counted(n_coordinates, 'coordinate')} support {counted(n_modes, 'mode')}, "
+        f"not {n_asked}."
+    )
+
+
+def few_frames(n_frames: int, n_modes: int) -> str:
+    frames, dimensions = counted(n_frames, "frame"), counted(n_modes, "dimension")
+    return f"{frames} are too few to tell anharmonic modes from noise in {dimensions}."
+
+
+def jade_not_converged() -> str:
+    return "JADE's sweeps had not settled, as is usual among modes that are Gaussian or not reproduced."
+
+
+def floppy_ends(residues: Sequence[str], share: float, selection: str) -> str:
+    hold = "holds" if len(residues) == 1 else "hold"
+    return (
+        f"Floppy ends dominate: {counted(len(residues), 'residue')} ({listed(list(residues), 8)}) {hold} {share:.0%} "
+        f'of the variance. To study the rest, use --select "{selection}".'
+    )
+
+
+def disconnected(groups: Sequence[Sequence[int]]) -> str:
+    members = [f"{{{listed(list(substates), 4)}}}" for substates in groups]
+    return (
+        f"No run passes between {len(groups)} groups of substates ({listed(members, 4)}). Their weights are those of "
+        "the runs' lengths, not of equilibrium, and a synthetic run stays in its group."
+    )
+
+
+def disconnected_text(text: str) -> str:
+    """The warning of `disconnected`, as format 1 saved it."""
+    return text

@@ -1,0 +1,216 @@
+"""The file format: the key under which each kind of record, and each of its fields, is saved.
+
+Keys are stable. Renaming a class or an attribute changes only `Layout.class_name` or `Layout.attributes`, and a new
+field with a default needs only its line here. Any other change to a released format needs a new `FORMAT_VERSION` and
+a step in `migrations.py`.
+"""
+
+from dataclasses import dataclass, field
+
+FORMAT_VERSION = 2
+
+UNITS = {"length": "angstrom", "time": "ps", "energy": "kJ/mol"}
+
+SHARED_AXES = {"frames", "runs", "atoms", "residues", "modes", "landmarks", "substates"}
+"""Axes that have one length in a whole file. Any other axis has one length within its record."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How one kind of record is saved."""
+
+    class_name: str
+    fields: dict[str, str]
+    """Each field's key, and the names of its leading axes, whose lengths are checked on loading.
+
+    "" is unchecked. An axis may also be a fixed length, "NAME+1" or "NAME*3". A table's first axis is its rows.
+    The axes of a `Runs` are its runs and their frames in all.
+    """
+    attributes: dict[str, str] = field(default_factory=dict)
+    """The attribute that holds a field, for each key that is not itself the attribute's name."""
+
+    def attribute(self, key: str) -> str:
+        """The name of the attribute that is saved under `key`."""
+        return self.attributes.get(key, key)
+
+
+_RESULT = {"version": "", "settings": "", "notices": "", "other_inputs": ""}
+
+LAYOUTS = {
+    # What was read
+    "notice": Layout("Notice", {"code": "", "values": ""}),
+    "runs": Layout("Runs", {"bounds": ""}),
+    "input_file": Layout("InputFile", {"path": "", "size": "", "fingerprint": "", "n_frames": "", "given": ""}),
+    "molecule": Layout(
+        "Molecule",
+        {
+            "atom_names": "atoms",
+            "elements": "atoms",
+            "residue_of": "atoms",
+            "names": "residues",
+            "numbers": "residues",
+            "insertions": "residues",
+            "chains": "residues",
+            "sequence": "residues",
+            "representatives": "residues",
+            "rings": "rings 2",
+        },
+        attributes={"representatives": "anchors"},
+    ),
+    "reading": Layout(
+        "Reading",
+        {
+            "kind": "",
+            "molecule": "",
+            "topology": "",
+            "files": "",
+            "runs": "runs frames",
+            "file": "frames",
+            "frame": "frames",
+            "first": "runs",
+            "stride": "runs",
+            "start_time": "runs",
+            "dt": "",
+            "dt_source": "",
+            "ordered": "",
+            "notes": "",
+            "warnings": "",
+        },
+    ),
+    "contact_maps": Layout("ContactMaps", {"residue_of": "atoms", "sequence": "residues", "cutoff": ""}),
+    # Landscapes
+    "landscape": Layout(
+        "Landscape",
+        {
+            **_RESULT,
+            "reading": "",
+            "space": "",
+            "coordinates": "frames modes",
+            "modes": "modes",
+            "variance_covered": "",
+            "residues": "residues",
+            "rmsd": "frames",
+            "hierarchy": "",
+            "landmarks": "landmarks",
+            "nearest": "frames",
+            "levels": "",
+            "level": "",
+            "labels": "frames",
+            "substates": "substates",
+            "dynamics": "",
+            "energy": "frames",
+            "coherence": "",
+            "binding": "",
+            "projected": "",
+        },
+    ),
+    "modes": Layout(
+        "Modes", {"mean": "features", "vectors": "features modes", "unmixing": "modes features", "converged": ""}
+    ),
+    "mode_space": Layout(
+        "Space",
+        {
+            "modes": "",
+            "reference": "atoms 3",
+            "torsions": "",
+            "mean_structure": "atoms 3",
+            "motions": "atoms*3 modes",
+            "bonds": "",
+            "largest_residual": "",
+        },
+    ),
+    "bonds": Layout("Bonds", {"pairs": "bonds 2", "lengths": "bonds", "tolerances": "bonds"}),
+    "hierarchy": Layout("Hierarchy", {"levels": "", "connectivity": "bins bins"}),
+    "hierarchy_level": Layout(
+        "Level", {"starts": "landmarks+1", "owners": "entries", "shares": "entries", "labels": "landmarks"}
+    ),
+    "dynamics": Layout(
+        "Dynamics",
+        {"generator": "", "autoregression": "", "check": "", "transitions": "", "first_passage": "substates substates"},
+    ),
+    "generator": Layout(
+        "Generator",
+        {
+            "substates": "states",
+            "centres": "states modes",
+            "roots": "states modes modes",
+            "bases": "states modes modes",
+            "memory": "states 4 modes",
+            "transitions": "states states",
+            "window": "",
+            "labels": "frames",
+        },
+    ),
+    "autoregression": Layout(
+        "Autoregression",
+        {
+            "centres": "models modes",
+            "first": "models modes modes",
+            "second": "models modes modes",
+            "noise": "models modes modes",
+            "n_triples": "models",
+            "radius": "",
+        },
+    ),
+    "synthetic_check": Layout(
+        "Fidelity",
+        {
+            "populations": "2 substates",
+            "lags": "lags",
+            "autocorrelation": "2 lags modes",
+            "kurtosis": "2 modes",
+            "covariance": "2 modes modes",
+            "trace": "2",
+        },
+    ),
+    "binding": Layout(
+        "Binding",
+        {
+            "description": "",
+            "conformers": "",
+            "synthetic": "synthetic modes",
+            "ranking": "substates",
+            "best": "best",
+            "best_structures": "best atoms 3",
+            "native_contacts": "",
+        },
+    ),
+    # Pathways
+    "pathways": Layout(
+        "Pathways",
+        {
+            **_RESULT,
+            "frames": "",
+            "network": "",
+            "end_states": "",
+            "native": "",
+            "progress": "frames",
+            "events": "",
+            "routes": "",
+            "kinetics": "",
+            "rates": "",
+            "profile": "",
+            "conditions": "",
+            "stability": "",
+            "structures": "structures atoms 3",
+            "structure_rows": "structures",
+        },
+    ),
+    "frames": Layout("Frames", {"reading": "", "points": "frames", "cutoff": "", "space": "", "weights": "frames"}),
+    "network": Layout(
+        "Network", {"nodes": "nodes", "edges": "", "means": "nodes", "rows": "members", "extents": "nodes members"}
+    ),
+    "graph_states": Layout("Kinetics", {"states": "states", "labels": "frames", "probabilities": "states states"}),
+    "mapper_graph": Layout(
+        "MapperGraph",
+        {
+            "level": "nodes",
+            "weight": "nodes",
+            "share": "nodes",
+            "value": "nodes",
+            "edges": "",
+            "points": "members",
+            "extents": "nodes members",
+        },
+    ),
+}
