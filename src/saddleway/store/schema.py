@@ -77,7 +77,10 @@ LAYOUTS = {
             "warnings": "",
         },
     ),
-    "contact_maps": Layout("ContactMaps", {"residue_of": "atoms", "sequence": "residues", "cutoff": ""}),
+    "contact_maps": Layout(
+        "ContactMaps",
+        {"residue_of": "atoms", "sequence": "residues", "cutoff": "", "rings": "rings 2", "chain_bounds": ""},
+    ),
     # Landscapes
     "landscape": Layout(
         "Landscape",
