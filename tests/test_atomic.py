@@ -164,11 +164,11 @@ def test_a_loop_of_links_gets_one_line(line, study, command):
 
 @posix
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # a failed writer closes twice
-@pytest.mark.parametrize("suffix", ["dcd", "xtc", "trr", "nc", "gro", "pdb", "xyz", "synthetic"])
+@pytest.mark.parametrize("suffix", ["dcd", "xtc", "trr", "nc", "gro", "pdb", "xyz", "trz", "synthetic"])
 def test_a_file_that_is_cut_short_never_replaces_a_good_one(suffix, study, command):
     import resource
 
-    line = "synthesize L -n 3000 -o r" if suffix == "synthetic" else f"export P --route 0 -o r.{suffix}"
+    line = "synthesize L -n 3000 -o r" if suffix == "synthetic" else f"export P --event 0 -o r.{suffix}"
     assert command(*line.split())[0] == 0
     size = Path("r/run0.xtc" if suffix == "synthetic" else f"r.{suffix}").stat().st_size
     before, limits = contents(study), resource.getrlimit(resource.RLIMIT_FSIZE)

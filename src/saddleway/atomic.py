@@ -75,7 +75,7 @@ def check_file(path: PathLike, *, force: bool = False, inputs: Iterable[Input] =
         return target
     require(not target.is_dir(), f"{path} is a folder. Give a file name.")
     require(target.is_file(), f"{path} is not an ordinary file. Give a file name.")
-    _refuse_inputs([target], inputs)
+    _refuse_inputs([Path(path), target], inputs)
     if (target.parent / MANIFEST).is_file() and target.name != kind:
         folder_kind, entries = _read_manifest(target.parent)
         require(
@@ -139,7 +139,7 @@ def check_folder(
         found, entries = _read_manifest(target)
         require(found == kind, f"{path} holds a {found}, which will not be replaced with a {kind}. Choose another -o.")
         removed = [*entries, *outdated]
-        _refuse_inputs([target / name for name in removed], inputs)
+        _refuse_inputs([Path(path, name) for name in removed], inputs)
     require(os.access(target, os.W_OK), f"Cannot write in {path}. Choose another -o.")
     require(force, f"{path} exists. Choose another -o, or replace it with --force.")
     return removed
@@ -278,5 +278,9 @@ def _copy_permissions(old: Path, new: Path) -> None:
 
 
 def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
+    """Put a file on the disk. Some writers miss that they ran out of room, so first check that one more byte fits."""
+    with path.open("rb+", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.write(b"\0")
+        file.truncate(size)
         os.fsync(file.fileno())

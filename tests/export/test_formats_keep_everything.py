@@ -45,6 +45,8 @@ def test_uneven_times_go_beside_a_dcd_file(timed, tmp_path):
     assert [path.name for path in written] == ["out.dcd", "out.pdb", "out.times.csv"]
     np.testing.assert_allclose(pandas.read_csv(written[2])["time_ps"], source.time[rows])
     assert mda.Universe(written[1], written[0]).trajectory.dt == pytest.approx(5)
+    sw.export.trajectory(result, rows[:2], written[0], force=True)
+    assert len(pandas.read_csv(written[2])) == 2
 
 
 @pytest.mark.parametrize("suffix", ["crd", "pqr", "pdbqt", "coor", "null", "xtc.gz"])

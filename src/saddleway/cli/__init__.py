@@ -89,16 +89,22 @@ def _interruptible() -> Iterator[None]:
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGXCPU") if hasattr(signal, name)]
     # A signal that is ignored, as under nohup, stays so.
     earlier = {number: signal.getsignal(number) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+    received = []
 
-    def interrupt(*_: object) -> None:
-        for number in earlier.keys() - {signal.SIGINT}:  # a repeat must not cut the cleaning short
-            signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        is_cleaning_up = isinstance(sys.exception(), KeyboardInterrupt)
+        if number == signal.SIGINT or not is_cleaning_up:  # a closing terminal sends its signal twice
+            raise KeyboardInterrupt
 
     for number in earlier:
         signal.signal(number, interrupt)
     try:
         yield
+    except Exception as error:
+        if received:  # a library that was stopped halfway failed in its own cleaning up
+            raise KeyboardInterrupt from error
+        raise
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)

@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     what.add_argument("--route", type=int, metavar="N", help="the frames of a route's events")
     what.add_argument("--event", type=int, metavar="N", help="one event, counted from 0 in events.csv")
-    what.add_argument("--state", metavar="NAME", help="the frames of an intermediate or trap, such as I1")
+    what.add_argument("--state", metavar="NAME", help="the frames of a state, such as I1")
     what.add_argument("--substate", type=int, metavar="N", help="a substate's frames")
     what.add_argument("--rare", type=int, metavar="N", help="the N frames that add most to the kurtosis")
     what.add_argument("--representatives", action="store_true", help="a folder of PDB files, with a PyMOL script")
@@ -36,7 +36,11 @@ def configure(parser: ArgumentParser) -> None:
     what.add_argument(
         "--labels", action="store_true", help="an NPZ file of states for each run, as deeptime takes them"
     )
-    parser.add_argument("--direction", choices=("folding", "unfolding"), help="with --route or --state: only this one")
+    parser.add_argument(
+        "--direction",
+        choices=("folding", "unfolding"),
+        help="only this one: with --route, or with --state of --recipe paper",
+    )
     parser.add_argument(
         "--order", type=int, choices=(2, 4), help="with --lagged-modes: covariance or cumulants (default: 2)"
     )

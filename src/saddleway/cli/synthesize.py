@@ -16,7 +16,12 @@ def configure(parser: ArgumentParser) -> None:
     common.add_result(parser)
     parser.add_argument("-n", "--n-frames", type=int, required=True, metavar="FRAMES", help="in each run")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT", help="gets topology.pdb and run*.xtc"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="a folder for topology.pdb and run*.xtc, or run*.npy",
     )
     parser.add_argument(
         "--runs", type=int, default=1, metavar="N", help="how many; they start spread across the data (default: 1)"

@@ -49,13 +49,14 @@ def trajectory(
     path, rows = Path(path), np.asarray(rows)
     require(len(rows), "There are no such frames, so there is nothing to write.")
     times = result.reading.times(rows)
-    protected = [*result.inputs, *io.named_files(inputs)]
+    protected: list[Input] = [*result.inputs, *io.named_files(inputs)]
     check_file(path, force=force, inputs=protected)
     file_format = io.format_of(path, len(rows))
     topology, timetable = path.with_suffix(".pdb"), path.with_suffix(".times.csv")
     frames_of = {path: rows} if file_format == "PDB" else {path: rows, topology: rows[:1]}
     uneven = file_format == "DCD" and not io.evenly_spaced(times)
-    targets = [*frames_of, timetable] if uneven else list(frames_of)
+    outdated = file_format == "DCD" and path.exists() and timetable.exists()
+    targets = [*frames_of, timetable] if uneven or outdated else list(frames_of)
     for side_file in targets[1:]:
         _check_side_file(side_file, path, protected, force)
 
