@@ -16,8 +16,9 @@ from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail, Selection, choose_atoms
 from saddleway.io.provenance import named_files
 from saddleway.io.reading import InputFile, Reading
-from saddleway.io.time.motion import sketch
+from saddleway.io.time.sketch import Sketcher, sketch_columns
 from saddleway.io.time.timeline import Timeline
+from saddleway.notices import Notice
 from saddleway.runs import Runs
 from saddleway.store import Array
 from saddleway.table import listed
@@ -49,6 +50,8 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
     selection = _select(inputs, options.get("select"), "all" if like else detail, like)
     selection = same_atoms(like, selection) if like and selection else selection
 
+    sketch = Sketcher.of(selection.molecule).distances if selection else sketch_columns
+
     def shapes(files: Array, frames: Array) -> Array:
         return sketch(Piece(gather(inputs.sources, files, frames), inputs.kind, selection).read()[0])
 
@@ -74,15 +77,21 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
         dt=timeline.dt,
         dt_source=timeline.dt_source,
         ordered=True,
-        notes=(*(selection.lines if selection else ()), *_few(timeline.lines)),
+        notes=(*(selection.lines if selection else ()), *_few(timeline.notes)),
         warnings=_few(timeline.warnings),
     )
     sources = [replace(source, times=None) for source in inputs.sources]  # frees them
     return Dataset(reading, sources, selection, inputs.universe)
 
 
-def _few(lines: list[str]) -> tuple[str, ...]:
-    return tuple(lines) if len(lines) <= 6 else (*lines[:4], f"… and {len(lines) - 5:,} more of the kind.", lines[-1])
+def _few(notices: list[Notice], most: int = 3) -> tuple[Notice, ...]:
+    """The first notices of each kind, and a count of the others."""
+    kept = []
+    for code in dict.fromkeys(notice.code for notice in notices):
+        alike = [notice for notice in notices if notice.code == code]
+        rest = Notice("reading.more_of_the_kind", {"count": len(alike) - most})
+        kept += alike if len(alike) <= most + 1 else [*alike[:most], rest]
+    return tuple(kept)
 
 
 def _select(inputs: Inputs, select: str | None, detail: Detail, also: Molecule | None = None) -> Selection | None:

@@ -13,7 +13,6 @@ from saddleway.io.molecule.molecule import Molecule
 from saddleway.notices import Notice
 from saddleway.runs import Runs
 from saddleway.store import Array, Record
-from saddleway.table import counted
 
 
 class InputFile(Record):
@@ -89,6 +88,7 @@ class Reading(Record):
     dt: float | None
     """The time between rows in ps, if known."""
     dt_source: str
+    """Where the time between the files' own frames comes from, before any stride."""
     ordered: bool
     notes: tuple[Notice | str, ...]
     warnings: tuple[Notice | str, ...]
@@ -107,11 +107,16 @@ class Reading(Record):
         return "ps" if self.dt else "frames"
 
     @property
+    def dt_origin(self) -> str:
+        """Where `dt` comes from, in words, with any thinning of the stored frames."""
+        values = {"dt": self.dt, "source": self.dt_source, "strides": np.unique(self.stride).tolist()}
+        return str(Notice("reading.time_step_origin", values))
+
+    @property
     def lines(self) -> list[str]:
         """What was read, in a few sentences."""
-        step = f"{self.dt:g} ps apart" if self.dt else "with times in frames"
-        runs, frames = counted(len(self.runs), "run"), counted(self.n_frames, "frame")
-        return [f"Read {runs}, {frames} {step} ({self.dt_source}).", *map(str, self.notes)]
+        values = {"n_runs": len(self.runs), "n_frames": self.n_frames, "dt": self.dt, "origin": self.dt_origin}
+        return [str(notice) for notice in (Notice("reading.what_was_read", values), *self.notes)]
 
     def run_frames(self, rows: ArrayLike) -> tuple[Array, Array]:
         """The run of each row and its frame in that run, counted before `start` and `step` were applied."""
@@ -167,7 +172,7 @@ class Reading(Record):
             "n_frames": self.n_frames,
             "residues": self.molecule.labels if self.molecule else [],
             "dt": self.dt,
-            "dt_source": self.dt_source,
+            "dt_source": self.dt_origin,
             "time_unit": self.time_unit,
             "ordered": self.ordered,
             "files": [file.name for file in self.files],

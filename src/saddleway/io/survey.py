@@ -5,40 +5,70 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from saddleway.io.dataset import Dataset, Piece, join, run_pieces
 from saddleway.io.formats.sources import NumpyFile
 from saddleway.io.reading import Reading
-from saddleway.io.time.motion import Motion, find_jumps, is_ordered, is_resolved, pose, share_of_swaps, sketch
+from saddleway.io.time.jumps import StepSizes, find_jumps, is_resolved, swaps_often
+from saddleway.io.time.order import FEWEST_STEPS, SHORT_RUN, Steps, is_ordered, sample_rows
 from saddleway.io.time.repeats import repeated_frames, repeated_runs
+from saddleway.io.time.sketch import Sketcher, identify, sketch_columns
+from saddleway.notices import Notice
 from saddleway.parallel import current
 from saddleway.scratch import scratch_folder
 from saddleway.store import Array
-from saddleway.table import counted, listed
 
 log = logging.getLogger("saddleway")
 
 LARGEST_SPOOL = 8 * 2**30
-MOST_SWAPS = 0.035
-"""With more, the stretches between swaps are too short to use. Real transitions, sparsely saved, come near this."""
 
 
-def _inspect(reduce: Callable[[Array], Array] | None, spool: Path | None, piece: Piece) -> tuple[Array, Array, int]:
-    block = piece.load()
-    values = block.values
-    if spool:
-        with spool.open("rb+") as file:
-            file.seek(np.load(spool, mmap_mode="r").offset + piece.start * values[0].nbytes)
-            file.write(values.data)
-    sketches = sketch(values, block.boxes)
-    if piece.selection:  # other chains change their periodic image, which is no rotation
-        sketches = np.hstack([sketches, pose(values[:, piece.selection.molecule.largest_chain])])
-    return block.apply(reduce) if reduce else np.empty((len(values), 0)), sketches, block.n_unwrapped
+class _Seen(NamedTuple):
+    """What is kept of one piece."""
+
+    reduced: Array
+    n_repaired: int
+    hashes: Array
+    sketches: Array
+    """Of a molecule, the distances in every row. Of an array, only the sampled rows."""
+    poses: Array | None
+
+
+@dataclass(frozen=True)
+class _Inspector:
+    """The work on each piece, which a worker does."""
+
+    reduce: Callable[[Array], Array] | None
+    sketcher: Sketcher | None
+    spool: Path | None = None
+    sampled: Array | None = None
+    """For an array, the rows that its time order is judged by, in rising order."""
+
+    def __call__(self, piece: Piece) -> _Seen:
+        block = piece.load()
+        values, n_repaired = block.values, block.n_unwrapped
+        if self.spool:
+            with self.spool.open("rb+") as file:
+                file.seek(np.load(self.spool, mmap_mode="r").offset + piece.start * values[0].nbytes)
+                file.write(values.data)
+        reduced = block.apply(self.reduce) if self.reduce else np.empty((len(values), 0))
+        if self.sketcher:
+            distances = self.sketcher.distances(values, block.boxes)
+            return _Seen(reduced, n_repaired, identify(values), distances, self.sketcher.pose(values))
+        columns = sketch_columns(values)
+        kept = columns if self.sampled is None else _rows_among(self.sampled, columns, piece.start)
+        return _Seen(reduced, n_repaired, identify(columns), kept, None)
+
+
+def _rows_among(rows: Array, block: Array, start: int) -> Array:
+    """Those of the sorted `rows` that lie in a `block` which begins at row `start`."""
+    first, last = np.searchsorted(rows, [start, start + len(block)])
+    return block[rows[first:last] - start]
 
 
 def survey(
@@ -48,25 +78,66 @@ def survey(
     ordered: bool | None = None,
     scratch: ExitStack | None = None,
 ) -> tuple[Dataset, Array]:
-    """Read every frame, and return the dataset without repeats, cut at jumps, and `reduce` of each remaining row.
+    """Read every frame once, leave out repeats, judge the time order and cut runs at jumps.
 
-    With `scratch`, the analysed atoms are kept in a temporary file until it closes, so later passes decode nothing.
+    Parameters
+    ----------
+    dataset
+        Opened runs.
+    reduce
+        A function from a block of rows to one row of numbers for each.
+    ordered
+        Whether frames follow one another in time. By default the frames decide.
+    scratch
+        If given, the analysed atoms are kept in a temporary file until it closes, so later passes decode nothing.
+
+    Returns
+    -------
+    The dataset of the remaining rows, and `reduce` of each.
     """
-    n = dataset.reading.n_frames
+    runs, selection = dataset.reading.runs, dataset.selection
     spool = _make_spool(dataset, scratch) if scratch else None
-    # Load the kernels here, so that each forked reader need not.
-    _inspect(reduce, None, dataset.pieces(1, np.zeros(1, int))[0])
-    size = int(np.clip(2**22 // np.prod(dataset.sources[0].shape), 16, 16384))
-    motion, repairs = Motion(dataset.reading.runs, dataset.reading.kind == "coordinates"), []
+    sketcher = Sketcher.of(selection.molecule) if selection else None
+    # This also loads the kernels, so that each forked reader need not.
+    first = _Inspector(reduce, sketcher)(dataset.pieces(1, np.zeros(1, int))[0])
+    step_rows = sample_rows(runs, first.sketches.shape[1])
+    sampled = np.unique(step_rows)
+    inspector = _Inspector(reduce, sketcher, spool, None if sketcher else sampled)
+    pieces = dataset.pieces(int(np.clip(2**22 // np.prod(dataset.sources[0].shape), 16, 16384)))
+    sizes = StepSizes(runs, sketcher.pairs.shape[1]) if sketcher and ordered is None else None
+    hashes, sketches, repairs = np.empty(runs.n_frames, np.uint64), [], []
 
     def blocks() -> Iterator[Array]:
-        for values, sketches, repaired in run_pieces(partial(_inspect, reduce, spool), dataset.pieces(size), "Reading"):
-            motion.add(sketches)
-            repairs.append(repaired)
-            yield values
+        start = 0
+        for seen in run_pieces(inspector, pieces, "Reading"):
+            hashes[start : start + len(seen.hashes)] = seen.hashes
+            sketches.append(_rows_among(sampled, seen.sketches, start) if sketcher else seen.sketches)
+            repairs.append(seen.n_repaired)
+            if sizes and seen.poses is not None:
+                sizes.add(seen.sketches[:, : sizes.n_distances], seen.poses)
+            start += len(seen.hashes)
+            yield seen.reduced
 
-    values = join(blocks(), n)
-    reading, keep = _judge(dataset.reading, motion, sum(repairs), ordered)
+    values = join(blocks(), runs.n_frames)
+    reading = dataset.reading
+    drop, breaks, warnings = _repeats(reading, hashes)
+    if ordered is None:
+        usable = ~drop[step_rows[0]]
+        if sketcher:  # a frame that was written twice is no step
+            usable &= hashes[step_rows[0]] != hashes[step_rows[1]]
+        now, before, fourth, short, long = np.searchsorted(sampled, step_rows[:, usable])
+        run = runs.locate(sampled[now])[0]
+        steps = Steps(np.concatenate(sketches), now, before, fourth, short, long, run, runs.lengths[run] < SHORT_RUN)
+        ordered, jumps, findings = _continuity(reading, steps, sizes, drop)
+        breaks[jumps] = True
+        warnings += findings
+    elif not ordered:
+        warnings.append(Notice("reading.declared_unordered"))
+    notes = [Notice("reading.made_whole", {"n_frames": sum(repairs)})] if sum(repairs) else []
+    keep = ~drop
+    reading = reading.refined(keep, breaks).replace(
+        ordered=ordered, notes=(*reading.notes, *notes), warnings=(*reading.warnings, *warnings)
+    )
     for line in reading.lines:
         log.info(line)
     kept = NumpyFile(str(spool), dataset.shape, np.flatnonzero(keep)) if spool else None
@@ -83,56 +154,44 @@ def _make_spool(dataset: Dataset, scratch: ExitStack) -> Path | None:
     return path
 
 
-def _judge(reading: Reading, motion: Motion, repaired: int, ordered: bool | None) -> tuple[Reading, Array]:
-    notes = [f"Made {counted(repaired, 'frame')} whole across the periodic box."] if repaired else []
-    drop, breaks, warnings = _repeats(reading, motion)
-    if ordered is None:
-        jumps, objection = _continuity(motion, drop)
-        ordered, breaks[jumps] = not objection, True
-        if objection:
-            warnings.append(
-                f"Frames do not follow one another in time ({objection}), so there are no events, rates or "
-                "synthesis. If they do, give --ordered."
-            )
-        elif len(jumps):
-            warnings.append(
-                f"The structure jumps to an unrelated one in {counted(len(jumps), 'place')}, first at frame "
-                f"{reading.frame[jumps[0]]} of {reading.files[reading.file[jumps[0]]].name}; a new run starts at "
-                "each. If these are real motion, give --ordered."
-            )
-    elif not ordered:
-        warnings.append("Frames are taken to have no time order, so there are no events, rates or synthesis.")
-    notes, warnings = [*reading.notes, *notes], [*reading.warnings, *warnings]
-    return reading.refined(~drop, breaks).replace(ordered=ordered, notes=tuple(notes), warnings=tuple(warnings)), ~drop
-
-
-def _repeats(reading: Reading, motion: Motion) -> tuple[Array, Array, list[str]]:
-    """The rows to drop, the rows that then start a run, and what to tell the user."""
-    runs, warnings = reading.runs, []
-    drop, breaks, twins = np.zeros(runs.n_frames, bool), np.zeros(runs.n_frames, bool), 0
-    if motion.molecular:  # maps and features may repeat by chance, coordinates may not
-        drop, breaks, twins = repeated_frames(motion.hashes, reading.file, runs)
-    for run in repeated_runs(motion.hashes, runs):
-        twins -= motion.molecular * int(np.sum(~drop[runs.bounds[run] : runs.bounds[run + 1]]))
-        drop[runs.bounds[run] : runs.bounds[run + 1]] = True
+def _repeats(reading: Reading, hashes: Array) -> tuple[Array, Array, list[Notice]]:
+    """A mask of the rows to drop, a mask of the rows that then start a run, and the warnings."""
+    runs, molecular = reading.runs, reading.kind == "coordinates"
+    drop, breaks, n_scattered = np.zeros(runs.n_frames, bool), np.zeros(runs.n_frames, bool), 0
+    if molecular:  # maps and features may repeat by chance, coordinates may not
+        drop, breaks, n_scattered = repeated_frames(hashes, reading.file, runs)
+    origins = [reading.files[index].path for index in reading.file[runs.bounds[:-1]]]
+    for run in repeated_runs(hashes, runs, origins, reading.given(), continuous=molecular):
+        rows = slice(*runs.bounds[run : run + 2])
+        n_scattered -= molecular * int(np.sum(~drop[rows]))
+        drop[rows] = True
+    warnings = []
     if drop.any():
-        names = listed([reading.files[index].name for index in np.unique(reading.file[drop])])
-        warnings.append(f"Repeats of earlier frames are left out: {counted(int(drop.sum()), 'frame')} of {names}.")
-    if twins:
-        warnings.append(f"Scattered repeats of earlier frames keep their place in time: {counted(twins, 'frame')}.")
+        files = [reading.files[index].name for index in np.unique(reading.file[drop])]
+        warnings.append(Notice("reading.repeats_left_out", {"n_frames": int(drop.sum()), "files": files}))
+    if n_scattered:
+        warnings.append(Notice("reading.repeats_kept", {"n_frames": n_scattered}))
     return drop, breaks, warnings
 
 
-def _continuity(motion: Motion, drop: Array) -> tuple[Array, str | None]:
-    """The rows where a run jumps, or else why the frames cannot be taken as ordered."""
-    jumps = np.zeros(0, int)
-    run, now, before, long_before = motion.sample(drop)
-    ordered, ratio = is_ordered(run, now, before)
-    if not ordered:
-        steps = f"a step covers {ratio:.2f} of the squared distance between random frames"
-        return jumps, steps if len(run) > 1 else "there is hardly a step between frames"
-    if not (motion.molecular and is_resolved(now, before, long_before)):
-        return jumps, None
-    if len(run) >= 200 and share_of_swaps(now, before, long_before) > MOST_SWAPS:
-        return jumps, "many of the steps jump to an unrelated structure"
-    return find_jumps(motion, drop), None
+def _continuity(
+    reading: Reading, steps: Steps, sizes: StepSizes | None, drop: Array
+) -> tuple[bool, Array, list[Notice]]:
+    """Whether frames are in order of time, the rows where a molecule jumps, and the warnings."""
+    no_jumps = np.zeros(0, int)
+    if len(steps) < FEWEST_STEPS:
+        return False, no_jumps, [Notice("reading.too_few_steps")]
+    if not is_ordered(steps, may_wrap=reading.kind == "features"):
+        return False, no_jumps, [Notice("reading.no_memory")]
+    if sizes is None:
+        return True, no_jumps, []
+    within_chains = replace(steps, values=steps.values[:, : sizes.n_distances])
+    if not is_resolved(within_chains):
+        return True, no_jumps, []
+    if swaps_often(within_chains):
+        return False, no_jumps, [Notice("reading.frequent_swaps")]
+    jumps = find_jumps(sizes, drop)
+    if not len(jumps):
+        return True, jumps, []
+    first = {"file": reading.files[reading.file[jumps[0]]].name, "frame": int(reading.frame[jumps[0]])}
+    return True, jumps, [Notice("reading.structure_jumps", {"count": len(jumps), **first})]

@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from saddleway.errors import SaddlewayError
+from saddleway.notices import Notice
 from saddleway.store import Array
 
 
@@ -24,7 +25,7 @@ class Source:
     """The number of each frame in the file."""
     times: Array | None = None
     """In ps, if the file stores them."""
-    warning: str | None = None
+    warning: Notice | None = None
 
     needs_process: ClassVar[bool] = True
 
@@ -61,15 +62,13 @@ class Source:
 def damaged(name: str, frame: int, reason: str) -> SaddlewayError:
     """The error for a frame that cannot be used."""
     reason = " ".join(reason.split())[:200]
-    return SaddlewayError(
-        f"{name} is damaged at frame {frame}: {reason}. Leave the file out, or use what comes before with "
-        f"--stop {frame}."
-    )
+    salvage = f", or give it alone with --stop {frame} to use what comes before" if frame else ""
+    return SaddlewayError(f"{name} is damaged at frame {frame}: {reason}. Leave the file out{salvage}.")
 
 
-def cut_short(path: Path, n_frames: int) -> str:
+def cut_short(path: Path, n_frames: int) -> Notice:
     """The warning for a file that ends in mid-frame."""
-    return f"{path.name} is cut short; its {n_frames:,} complete frames are used."
+    return Notice("reading.cut_short", {"file": path.name, "n_frames": int(n_frames)})
 
 
 @dataclass(frozen=True)

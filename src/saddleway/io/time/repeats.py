@@ -7,6 +7,7 @@ from saddleway.runs import Runs
 from saddleway.store import Array
 
 SHORTEST_REPEAT = 10
+"""So many different frames do not agree by chance."""
 
 
 @kernel
@@ -22,15 +23,26 @@ def frame_hashes(words: Array) -> Array:
     return hashes
 
 
-def repeated_runs(hashes: Array, runs: Runs) -> list[int]:
-    """Runs that equal an earlier one, frame for frame."""
+def repeated_runs(hashes: Array, runs: Runs, origins: list[str], given: Array, *, continuous: bool) -> list[int]:
+    """Runs that copy an earlier one, frame for frame.
+
+    Runs of discrete states that seldom change are equal by chance. Unless values are `continuous`, such a run is a copy
+    only if its file, named in `origins`, has two places in the user's list, which are in `given`.
+    """
     seen: dict[tuple[int, int], int] = {}
-    keys = [(len(own), hash(own.tobytes())) for own in runs.split(hashes)]
-    return [run for run, key in enumerate(keys) if seen.setdefault(key, run) != run]
+    copies = []
+    for run, own in enumerate(runs.split(hashes)):
+        first = seen.setdefault((len(own), hash(own.tobytes())), run)
+        if first == run:
+            continue
+        given_twice = origins[run] == origins[first] and given[run] != given[first]
+        if continuous or given_twice or len(np.unique(own)) >= SHORTEST_REPEAT:
+            copies.append(run)
+    return copies
 
 
 def repeated_frames(hashes: Array, files: Array, runs: Runs) -> tuple[Array, Array, int]:
-    """Stretches that copy earlier frames: the rows to drop, the rows that then start a run, and the twins left."""
+    """Copied stretches: masks of the rows to drop and that then start a run, and the copies left."""
     drop, breaks = np.zeros(len(hashes), bool), np.zeros(len(hashes), bool)
     ordered = np.sort(hashes)
     twice = ordered[1:][ordered[1:] == ordered[:-1]]

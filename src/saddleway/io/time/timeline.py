@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,16 @@ import numpy as np
 from saddleway.errors import SaddlewayError, require
 from saddleway.io.formats.gromacs import check_reaches
 from saddleway.io.formats.sources import Source
+from saddleway.io.formats.units import PICOSECONDS, is_placeholder
 from saddleway.io.inputs import Inputs
+from saddleway.io.time.parts import order_by_name, order_by_time
+from saddleway.notices import Notice
 from saddleway.store import Array
-from saddleway.table import counted, listed
 
-PICOSECONDS = {"fs": 1e-3, "ps": 1.0, "ns": 1e3, "us": 1e6, "µs": 1e6, "μs": 1e6, "ms": 1e9}
+SAME_FRAME = 0.01
+"""Two frames are copies if their squared distance is below this share of a mean squared step."""
+NEXT_FRAME = 3.0
+"""A restart from between two saved frames comes within this many mean squared steps of the frame that it replaces."""
 
 Shapes = Callable[[Array, Array], Array]
 """Given sources and frames, a vector for each frame that does not change under rigid motion."""
@@ -93,6 +99,8 @@ def stored_step(source: Source, strict: bool) -> float | None:
     if regular.mean() < 0.6:
         return None
     step = steps[regular].mean()
+    if is_placeholder(step):
+        return None
     error = _jitter(source.times) * (1 + np.sum(~regular)) / regular.sum() + 1e-6 * step
     return next(near for digits in range(1, 18) if abs((near := float(f"{step:.{digits}g}")) - step) <= error)
 
@@ -102,16 +110,38 @@ class Timeline:
 
     def __init__(self, inputs: Inputs, dt: float | str | None, shapes: Shapes) -> None:
         self.sources, self.shapes = inputs.sources, shapes
-        self.lines: list[str] = []
+        self.notes: list[Notice] = []
         self.warnings = [source.warning for source in self.sources if source.warning]
         self.stored = [stored_step(source, strict=dt is None) for source in self.sources]
         self.dt, self.dt_source, self.strides = self._common_step(dt)
         self.runs: list[Stretch] = []
         self._overlap = 0
-        for index, continues in enumerate(inputs.continues):
-            self._add(index, continues)
+        starts = [index for index, continues in enumerate(inputs.continues) if not continues]
+        for start, stop in pairwise([*starts, len(self.sources)]):
+            parts = self._in_order(list(range(start, stop)))
+            for previous, part in pairwise([None, *parts]):
+                assert part is not None
+                self._add(part, previous)
         if self._overlap:
-            self.lines.append(f"Restarts repeat {counted(self._overlap, 'frame')}; the later copy is used.")
+            self.notes.append(Notice("reading.restarts_overlap", {"n_frames": self._overlap}))
+
+    def _in_order(self, parts: list[int]) -> list[int]:
+        """The sources of one run by their stored times or, where these do not tell, by the numbers in their names."""
+        if len(parts) == 1:
+            return parts
+        clocks = [self._times(part) for part in parts]
+        spans = [(times[0], times[-1]) for times in clocks if times is not None]
+        by_time = order_by_time(spans) if len(spans) == len(parts) else None
+        order = [parts[k] for k in by_time or order_by_name([self.sources[part].name for part in parts])]
+        if order != parts:
+            files = [Path(self.sources[part].name).name for part in order]
+            self.notes.append(Notice("reading.parts_sorted", {"files": files, "by_time": bool(by_time)}))
+        return order
+
+    def _times(self, index: int) -> Array | None:
+        """The times of a source, if they can be trusted."""
+        source = self.sources[index]
+        return source.times if self.stored[index] or len(source) == 1 else None
 
     def _common_step(self, dt: float | str | None) -> tuple[float | None, str, list[int]]:
         ones = [1] * len(self.sources)
@@ -122,7 +152,7 @@ class Timeline:
         lacking = [one.name for one, step in zip(self.sources, self.stored, strict=True) if not step and len(one) > 1]
         if lacking or not known:
             if known:
-                self.warnings.append(f"No usable time step is stored in {listed(lacking)}, so times are in frames.")
+                self.warnings.append(Notice("reading.no_time_step", {"files": lacking}))
             return None, "no usable time step is stored; give --dt for times in ps", ones
         slowest = max(known, key=known.__getitem__)
         for name, step in known.items():
@@ -134,19 +164,19 @@ class Timeline:
             )
         strides = [round(known[slowest] / step) if step else 1 for step in self.stored]
         if max(strides) > 1:
-            self.lines.append(
-                f"Time steps range from {min(known.values()):g} to {known[slowest]:g} ps, so finer runs are thinned."
+            self.notes.append(
+                Notice("reading.runs_thinned", {"finest": min(known.values()), "coarsest": known[slowest]})
             )
         return known[slowest], "stored in the files", strides
 
-    def _add(self, index: int, continues: bool) -> None:
-        source, step = self.sources[index], self.stored[index]
-        if continues:
+    def _add(self, index: int, previous: int | None) -> None:
+        """Add a source, as a new run or as the part after the source `previous`."""
+        source, step, times = self.sources[index], self.stored[index], self._times(index)
+        if previous is not None and step and self.stored[previous]:
             require(
-                self.strides[index] == self.strides[index - 1],
-                f"{source.name} has another time step than {self.sources[index - 1].name}, the part before it.",
+                self.strides[index] == self.strides[previous],
+                f"{source.name} has another time step than {self.sources[previous].name}, the part before it.",
             )
-        times = source.times if step or len(source) == 1 else None
         whole = Stretch(np.broadcast_to(np.int32(index), len(source)), np.asarray(source.frames, np.int32), times)
         restarts = []
         if times is not None and step:
@@ -154,12 +184,12 @@ class Timeline:
             restarts = (np.flatnonzero(np.diff(times) < (step / 4 if _jitter(times) < step / 2 else 0)) + 1).tolist()
         for start, stop in zip([0, *restarts], [*restarts, len(whole)], strict=True):
             later = whole[start:stop]
-            joined = self._join(self.runs[-1], later, told=not start) if start or continues else None
+            joined = self._join(self.runs[-1], later, told=not start) if start or previous is not None else None
             if joined is not None:
                 self.runs[-1] = joined
                 continue
             if start:
-                self.lines.append(f"{Path(source.name).name} starts over at frame {start}, which begins a new run.")
+                self.notes.append(Notice("reading.clock_starts_over", {"file": Path(source.name).name, "frame": start}))
             self.runs.append(later)
 
     def _join(self, earlier: Stretch, later: Stretch, told: bool) -> Stretch | None:
@@ -171,16 +201,17 @@ class Timeline:
         if shared == len(earlier):
             return earlier.then(later)
         overlap = min(len(earlier) - shared, len(later))
-        # Independent runs often share their first frame, so from the very start the whole overlap has to agree.
-        offset = 0 if shared else overlap - 1
+        # Independent runs often start alike. To replace most of a run, a stretch has to copy it throughout.
+        is_minor = len(earlier) - shared <= shared
+        offset = 0 if is_minor else overlap - 1
         around = earlier[max(shared + offset - 5, 0) : shared + offset + 6]
         ours, theirs = earlier[shared + offset : shared + offset + 1], later[offset : offset + 1]
         gap = np.square(self.shapes(ours.source, ours.frame) - self.shapes(theirs.source, theirs.frame)).sum()
         moves = np.square(np.diff(self.shapes(around.source, around.frame), axis=0)).sum(axis=1)
-        if gap <= (3 if shared else 0.01) * (moves.mean() if len(moves) else 0):
+        if gap <= (NEXT_FRAME if is_minor else SAME_FRAME) * (moves.mean() if len(moves) else 0):
             self._overlap += overlap
             # What the earlier stretch has beyond the later one still holds, unless the two have parted ways.
-            return earlier.then(later, shared, keep_rest=not gap)
+            return earlier.then(later, shared, keep_rest=not (gap and is_minor))
         if not told:
             return None
         # Parts whose clocks each start again.
@@ -196,13 +227,16 @@ class Timeline:
             if run.frame[-1] == len(self.sources[run.source[-1]]) - 1:
                 beyond = math.inf if last is None or last < 0 else (last - 1) * thin + 1 - len(run)
                 check_reaches(self.sources[run.source[-1]], run.frame[-1] + 1 + beyond)
-            for earlier in range(run.source[0], run.source[-1]):
+            for earlier in run.source[:-1][np.diff(run.source) != 0]:
                 check_reaches(self.sources[earlier], math.inf)
             numbers = range(0, len(run), thin)[first:last:every]
             if numbers:
                 picked += self._cut_at_gaps(run, numbers)
         longest = max(-(-len(run) // self.strides[run.source[0]]) for run in self.runs)
-        require(picked, f"--start {start} and --stop {stop} leave no frames: the longest run has {longest:,}.")
+        asked = " ".join(
+            f"{flag} {value}" for flag, value in (("--start", start), ("--stop", stop)) if value is not None
+        )
+        require(picked, f"{asked} leaves no frames: the longest run has {longest:,}.")
         self.dt = self.dt and self.dt * (every or 1)
         return picked
 
@@ -213,11 +247,8 @@ class Timeline:
         if run.time is not None and step and self.dt_source != "from --dt":
             gaps = (np.flatnonzero(np.diff(run.time) > (numbers.step + 0.5) * step + _jitter(run.time)) + 1).tolist()
         if gaps:
-            name, frame = Path(self.sources[run.source[gaps[0]]].name).name, run.frame[gaps[0]]
-            self.warnings.append(
-                f"Times jump ahead in {counted(len(gaps), 'place')}, first at frame {frame} of {name}; "
-                "a new run starts at each."
-            )
+            first = {"file": Path(self.sources[run.source[gaps[0]]].name).name, "frame": int(run.frame[gaps[0]])}
+            self.warnings.append(Notice("reading.frames_missing", {"count": len(gaps), **first}))
         pieces = [run[start:stop] for start, stop in zip([0, *gaps], [*gaps, len(run)], strict=True)]
         for piece in pieces:
             piece.stride = numbers.step

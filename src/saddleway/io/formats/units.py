@@ -1,0 +1,34 @@
+"""Units as files name them, and the time steps that programs write when they know none."""
+
+PICOSECONDS = {"fs": 1e-3, "ps": 1.0, "ns": 1e3, "us": 1e6, "µs": 1e6, "μs": 1e6, "ms": 1e9}
+AKMA_PS = 0.04888821
+"""CHARMM's unit of time."""
+SHORTEST_STEP = 1e-4
+"""In ps. No simulation of molecules is integrated in finer steps, let alone saved."""
+
+_TIMES = {**PICOSECONDS, "femtosecond": 1e-3, "picosecond": 1.0, "nanosecond": 1e3, "microsecond": 1e6, "second": 1e12}
+_LENGTHS = {"angstrom": 1.0, "å": 1.0, "a": 1.0, "nanometer": 10.0, "nanometre": 10.0, "nm": 10.0, "bohr": 0.529177}
+
+
+def picoseconds_in(unit: str | bytes) -> float | None:
+    """The size of a unit of time, or None if it has no known size, as in reduced units."""
+    return _look_up(unit, _TIMES)
+
+
+def angstroms_in(unit: str | bytes) -> float | None:
+    """The size of a unit of length, or None if it has no known size."""
+    return _look_up(unit, _LENGTHS)
+
+
+def _look_up(unit: str | bytes, sizes: dict[str, float]) -> float | None:
+    name = (unit.decode(errors="replace") if isinstance(unit, bytes) else unit).strip(" \0").lower()
+    return sizes.get(name) or sizes.get(name.removesuffix("s"))
+
+
+def is_placeholder(step: float) -> bool:
+    """Whether a time step in ps is what is left of a DCD header's placeholder, which survives conversion.
+
+    cpptraj writes 0.001 and VMD writes 1, both in AKMA units. Skipping frames multiplies them.
+    """
+    multiples = (step / (placeholder * AKMA_PS) for placeholder in (1e-3, 1.0))
+    return step < SHORTEST_STEP or any(n < 100.5 and abs(n - round(n)) < 3e-6 * n for n in multiples)
