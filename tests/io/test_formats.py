@@ -68,7 +68,7 @@ def test_a_cut_off_file_gives_its_complete_frames_and_one_warning(suffix, lost, 
     reading, values = read(path, top)
     np.testing.assert_allclose(values, xyz[:99], atol=0.011)
     assert len(reading.warnings) == 1
-    assert "cut short" in reading.warnings[0]
+    assert "cut short" in str(reading.warnings[0])
 
 
 @pytest.mark.parametrize("suffix", ["dcd", "nc"])

@@ -96,7 +96,7 @@ def test_frames_without_order_get_modes_and_a_graph_but_no_dynamics(peptide, tmp
     landscape, pathways = sw.landscape(path, topology=top, modes=5), sw.pathways(path, topology=top)
     assert landscape.dynamics is pathways.events is None
     assert len(landscape.substates) > 0 < len(pathways.network.nodes)
-    assert all("do not follow one another" in result.warnings[0] for result in (landscape, pathways))
+    assert all("do not follow one another" in str(result.warnings[0]) for result in (landscape, pathways))
     with pytest.raises(SaddlewayError, match="no time order"):
         sw.synthesize(landscape, 10)
     assert sw.landscape(path, topology=top, modes=5, ordered=True).dynamics
@@ -115,21 +115,21 @@ def test_frequent_swaps_of_replicas_leave_no_time_order(peptide, read, tmp_path)
     replicas, rng = np.array([wobble(u, 1500, seed, memory=0.97) for seed in range(4)]), np.random.default_rng(0)
     reading, _ = read(write(tmp_path / "run.xtc", u, replicas[np.cumsum(rng.random(1500) < 0.2) % 4, range(1500)]), top)
     assert not reading.ordered
-    assert "of the steps jump" in reading.warnings[0]
+    assert "of the steps jump" in str(reading.warnings[0])
 
 
 def test_a_file_given_twice_counts_once(hairpin):
     example = sw.example("hairpin")
     twice = sw.pathways(**example | {"runs": example["runs"] + example["runs"][:1]})
     assert twice.summary()["routes"] == hairpin.summary()["routes"]
-    assert "1,538 frames of run1.xtc" in twice.warnings[0]
+    assert "1,538 frames of run1.xtc" in str(twice.warnings[0])
 
 
 def test_repeated_frames_are_named(peptide, read, tmp_path):
     u, top, xyz = peptide
     reading, values = read(write(tmp_path / "run.dcd", u, np.r_[xyz, xyz[50:150]]), top)
     np.testing.assert_array_equal(values, xyz)
-    assert "100 frames" in reading.warnings[0]
+    assert "100 frames" in str(reading.warnings[0])
     reading, _ = read(write(tmp_path / "run.dcd", u, np.repeat(xyz, 2, axis=0)), top)
     assert (reading.runs.lengths.tolist(), reading.ordered) == ([400], True)
-    assert "200 frames" in reading.warnings[0]
+    assert "200 frames" in str(reading.warnings[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.ndimage import median_filter
-from scipy.special import chdtrc, chdtri, ndtri
+from scipy.special import chdtrc, chdtri, stdtrit
 
 from saddleway.io.time.order import Steps
 from saddleway.runs import Runs, sampled, spaced
@@ -116,7 +116,7 @@ def find_jumps(sizes: StepSizes, dropped: Array) -> Array:
     A jump shows in the shape alone, or in shape and pose together, since runs seldom meet in one orientation.
     """
     moved = (sizes.shape > 0) & (sizes.pose > 0) & ~dropped
-    limit = -ndtri(FALSE_JUMP / max(moved.sum(), 1000))
+    limit = _critical_score(int(moved.sum()), sizes.runs)
     shape_before, shape_after = _log_excess(sizes.shape, moved, sizes.runs)
     pose_before, pose_after = _log_excess(sizes.pose, moved, sizes.runs)
     alone = _z_scores(np.minimum(shape_before, shape_after)) > limit + SHAPE_MARGIN
@@ -135,7 +135,7 @@ def _even_joins(both: Array, shape: Array, runs: Runs) -> Array:
         counts = np.arange(2, length // SHORTEST_JOINED + 1)
         divisions[length] = length // counts[length % counts == 0]
     n_tests = sum(len(divisions[length]) for length in runs.lengths.tolist())
-    limit = -ndtri(FALSE_JUMP / max(n_tests, 1))
+    limit = _critical_score(n_tests, runs)
 
     def pooled(scores: Array) -> float:
         return np.nansum(scores) / np.sqrt(len(scores))
@@ -148,6 +148,11 @@ def _even_joins(both: Array, shape: Array, runs: Runs) -> Array:
             # If most of the places are jumps, all are joins.
             joins[best] = np.mean(both[best] > SUGGESTIVE / 2) > 2 / 3
     return joins
+
+
+def _critical_score(n_tests: int, runs: Runs) -> float:
+    """The z-score that counts as a jump. It is Student's t: a spread from quantiles is worth a third of the steps."""
+    return float(-stdtrit(runs.n_frames / 3, FALSE_JUMP / max(n_tests, 10)))
 
 
 def _log_excess(sizes: Array, counted: Array, runs: Runs) -> Array:

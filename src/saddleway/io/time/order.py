@@ -33,6 +33,8 @@ SMALLEST_SLOW_LOSS = 0.25
 """The same up to `LONG_LAG`, where drift contributes too."""
 SMOOTH = 0.8
 """With a higher autocorrelation at one frame, a column is a continuous path, even one that never returns."""
+STRONG = 0.5
+"""The same, if it also falls with the lag, in runs too short to show that the fall is significant."""
 HOPPING = 20
 """The mean of squared steps over their lower quartile is 9.9 for Gaussian noise, and above this for hops."""
 MOST_COMBINED = 300
@@ -151,7 +153,8 @@ def _shows_dynamics(steps: Steps) -> bool:
     autocorrelation = 2 * memory.mean(axis=0) / np.maximum(np.mean(now**2 + before**2, axis=0), 1e-30)
     # Without memory, Fisher's transform of a correlation has a standard error of 1 / √steps.
     by_chance = np.tanh(_critical_z(now.shape[1]) / np.sqrt(len(steps) - 3))
-    if (autocorrelation > max(SMOOTH, by_chance)).any():
+    enough = np.where(loss.mean(axis=0) > 2 * SMALLEST_LOSS, STRONG, SMOOTH)
+    if (autocorrelation > np.maximum(enough, by_chance)).any():
         return True
     # Uncorrelated noise on a slow motion also gives a flat autocorrelation. Unlike a mixture, it does not hop.
     relaxing = squared[:, _exceeds(memory - now * steps.values[steps.long], SMALLEST_SLOW_LOSS)]
