@@ -184,14 +184,33 @@ def test_a_file_that_is_cut_short_never_replaces_a_good_one(suffix, study, comma
 
 @posix
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
-def test_a_signal_leaves_no_draft_or_scratch_copy(name, study, command, tmp_path, monkeypatch):
+@pytest.mark.parametrize("step", ["saddleway.modes.QAA.__init__", "saddleway.folder.write_report"])
+def test_a_signal_leaves_no_draft_or_scratch_copy(name, step, study, command, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
     number, before = getattr(signal, name), contents(study)
     earlier = signal.signal(number, lambda *_: pytest.fail("the command did not handle the signal"))
     try:
-        monkeypatch.setattr("saddleway.folder.write_report", lambda *_: signal.raise_signal(number))
-        assert command("landscape", "--reuse", "L", "-o", "L", "--force")[0] == 130
+        monkeypatch.setattr(step, lambda *_, **__: signal.raise_signal(number))
+        assert (
+            command(
+                *[
+                    "landscape",
+                    "-s",
+                    "top.pdb",
+                    "-f",
+                    "run1.xtc",
+                    "--modes",
+                    "2",
+                    "--sample",
+                    "100",
+                    "-o",
+                    "L",
+                    "--force",
+                ]
+            )[0]
+            == 130
+        )
     finally:
         signal.signal(number, earlier)
     assert contents(study) == before and not list(scratch.iterdir())
