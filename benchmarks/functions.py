@@ -10,8 +10,8 @@ from timing import OUTPUT, header, once, row
 
 import saddleway as sw
 from saddleway import export
-from saddleway.dynamics import Autoregression
 from saddleway.features import mean_structure, superpose
+from saddleway.synthesis import Autoregression
 
 SIZES = (100_000, 1_000_000)
 

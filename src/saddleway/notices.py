@@ -22,17 +22,17 @@ class Notice(Record):
     """That function's keyword arguments: numbers, text, other notices, or sequences of these."""
 
     def __str__(self) -> str:
-        return wording().sentence(self.code, self.values)
+        return wording("general").sentence(self.code, self.values)
 
     def __repr__(self) -> str:
         return f"Notice({self.code!r}, {self.values!r})"
 
 
-def wording() -> ModuleType:
-    """The package `saddleway.report.wording`.
+def wording(topic: str) -> ModuleType:
+    """The module `saddleway.report.wording.TOPIC`.
 
     This is the only import that points up the layers. It lets notices and results print themselves.
     """
     from saddleway.report import wording
 
-    return wording
+    return wording.module(topic)

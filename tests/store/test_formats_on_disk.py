@@ -9,12 +9,12 @@ import pytest
 
 import saddleway as sw
 from saddleway import SaddlewayError
-from saddleway.dynamics import Autoregression
 from saddleway.mapper import MapperGraph
 from saddleway.modes import Modes
 from saddleway.notices import Notice
 from saddleway.store import Record, schema
 from saddleway.substates import Hierarchy
+from saddleway.synthesis import Autoregression
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RESULTS = ["pathways", "paper", "unordered", "groups", "on-landscape", "landscape", "binding", "dihedrals"]

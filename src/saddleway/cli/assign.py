@@ -17,11 +17,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from saddleway.atomic import check_file
+    from saddleway.report.wording.assignment import novel_frames
 
     result, output = common.open_result(args.result), common.beside_result(args, "assigned.csv")
     check_file(output, force=args.force)
     table = saddleway.assign(result, common.runs_of(args), **common.reading_options(args))
     novel = int(table["novel"].sum())
     saddleway.export.write_csv(table, output, force=args.force)
-    common.say("%s of %s frames are unlike any that the result has seen.", f"{novel:,}", f"{len(table):,}")
+    common.say("%s", novel_frames(novel, len(table)))
     common.finish(args, {"n_frames": len(table), "n_novel": novel}, output)

@@ -35,13 +35,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from saddleway.report.wording.synthesis import bond_errors
+
     options = common.given(args, "runs", "seed", "substate", "frame", "recipe")
     synthesis = saddleway.synthesize(common.open_result(args.result), args.n_frames, **options)
     synthesis.save(args.output, force=args.force)
     geometry = synthesis.geometry()
     if geometry:
-        common.say(
-            "In a sample, bonds were up to {before:.2f} Å off, and are within {after:.2f} Å once mended; "
-            "that moves the mode coordinates by {shift:.3f} σ on average.".format(**geometry)
-        )
+        common.say("%s", bond_errors(**geometry))
     common.finish(args, {"n_runs": len(synthesis), "n_frames": args.n_frames, "geometry": geometry}, args.output)

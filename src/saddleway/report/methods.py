@@ -67,21 +67,22 @@ def _pathways(result: Pathways) -> list[str]:
 
 def _landscape(result: Landscape) -> list[str]:
     space, paper = result.space, result.settings["recipe"] == "paper"
-    source = (
-        "coordinates superposed on their mean"
-        if space.is_cartesian
-        else "features"
-        if space.torsions is None
-        else "backbone dihedrals"
-    )
+    if space.is_cartesian:
+        source = "coordinates superposed on their mean"
+    else:
+        source = "features" if space.torsions is None else "sines and cosines of the backbone dihedrals"
+    n_frames, n_landmarks = result.reading.n_frames, len(result.landmarks)
+    clustered = "All frames" if n_landmarks == n_frames else f"{n_landmarks:,} evenly spaced frames"
     sentences = [
-        f"{counted(len(result.modes), 'quasi-anharmonic mode')} (Savol et al. 2011) of the {source}, covering "
-        f"{result.variance_covered:.0%} of the variance, were found by whitening and JADE (Cardoso 1999).",
-        f"{len(result.landmarks):,} evenly spaced frames were clustered by Markov diffusion on their six-nearest-"
-        f"neighbour graph, and level {result.level} of the hierarchy, with "
-        f"{counted(len(result.substates), 'substate')}, was used; "
-        f"other frames joined the nearest {'centre' if paper else 'of those'}.",
+        f"Whitening and JADE (Cardoso 1999) gave {counted(len(result.modes), 'quasi-anharmonic mode')} (Savol et al. "
+        f"2011) of the {source}, covering {result.variance_covered:.0%} of the variance.",
+        f"{clustered} were clustered by Markov diffusion on their six-nearest-neighbour graph, and level "
+        f"{result.level} of the hierarchy, with {counted(len(result.substates), 'substate')}, was used.",
     ]
+    if paper:
+        sentences.append("Every frame then joined the substate with the nearest centre.")
+    elif n_landmarks < n_frames:
+        sentences.append("Each other frame joined the substate of the nearest of those.")
     if result.dynamics:
         lag = result.dynamics.generator.window * result.reading.time_step
         sentences.append(
@@ -89,8 +90,10 @@ def _landscape(result: Landscape) -> list[str]:
             f"{result.reading.time_unit}, with a stationary autoregression within each."
         )
     if result.binding:
+        synthetic = counted(len(result.binding.synthetic), "synthetic conformer")
         sentences.append(
-            f"{result.binding.description} Cα pairs with the partner within {result.settings['binding_cutoff']:g} Å "
-            f"were contacts, or clashes if within {result.settings['clash']:g} Å."
+            f"{result.binding.description} Every frame and {synthetic} "
+            "were superposed on that chain. Pairs of Cα (or C4′) atoms with the partner were clashes within "
+            f"{result.settings['clash']:g} Å, and contacts from there to {result.settings['binding_cutoff']:g} Å."
         )
     return sentences

@@ -13,6 +13,7 @@ import numpy as np
 from saddleway.atomic import REPORT_FILE, PathLike, new_file
 from saddleway.figures import landscapes, molecules
 from saddleway.figures.catalogue import charts, colourings
+from saddleway.modes.trust import SAME_MODE
 from saddleway.report.methods import CITATIONS, methods
 from saddleway.report.plots import numbers, plot
 from saddleway.results import Landscape, Pathways
@@ -162,9 +163,7 @@ def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section],
             for k, row in enumerate(records(result.modes.head(ANIMATED_MODES)))
         ]
     sections = [
-        Section(
-            "The landscape", "Frames in the three largest modes, in standard deviations. Drag to turn.", "projection"
-        ),
+        Section("The landscape", "Frames in the largest modes, in standard deviations. Drag to turn.", "projection"),
         Section(
             "Binding",
             "",
@@ -178,10 +177,11 @@ def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section],
         ),
         Section(
             "Modes",
-            "A mode is reproducible if fits on two halves of the data agree on it with a cosine of 0.9.",
+            f"A mode is reproducible if it is not Gaussian, and fits on two halves of the data agree on it with a "
+            f"cosine of at least {SAME_MODE:g}.",
             "modes" * ("modes" in extra),
             _named(plots, "mode_kurtosis", "kurtosis_over_time", "rmsf", "residue_kurtosis"),
-            _tables(result, modes="Every mode."),
+            _tables(result, modes="The modes, largest first."),
         ),
         Section(
             "Substates",

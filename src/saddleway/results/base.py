@@ -1,20 +1,21 @@
 """What every result can do: say what it found, and show itself."""
 
-import html
-import json
 from dataclasses import field
-from typing import Any
+from typing import Any, ClassVar
 
 from pandas import DataFrame
 
 from saddleway.io import InputFile
-from saddleway.notices import Notice
+from saddleway.notices import Notice, wording
 from saddleway.store import Record
 from saddleway.version import __version__
 
 
 class Result(Record):
     """A finished analysis."""
+
+    analysis: ClassVar[str]
+    """The command that makes this kind of result."""
 
     settings: dict[str, Any]
     notices: tuple[Notice | str, ...]
@@ -37,35 +38,25 @@ class Result(Record):
 
     def findings(self) -> list[str]:
         """The answer, in plain sentences."""
-        raise NotImplementedError
+        return wording("summary").findings(self)
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return wording("summary").as_json(self)
 
     def tables(self) -> dict[str, DataFrame]:
         """Every table that has rows, by name. The first is the main one."""
         raise NotImplementedError
 
-    def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
-        summary = {
-            "analysis": type(self).__name__.lower(),
-            "saddleway": self.version,
-            "findings": self.findings(),
-            "warnings": self.warnings,
-            **self._details(),
-            "settings": self.settings,
-        }
-        return json.loads(json.dumps(summary), parse_constant=lambda _: None)  # JSON has no NaN
-
-    def _details(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
+        """The numbers and tables in `summary`, as plain Python values."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        headline = self.findings()[0]
-        return f"<{type(self).__name__}: {headline if len(headline) <= 160 else headline[:159] + '…'}>"
+        return wording("summary").as_line(self)
 
     def _repr_html_(self) -> str:
-        text = "".join(f"<p>{html.escape(line)}</p>" for line in self.findings())
-        caveats = "".join(f"<li>{html.escape(line)}</li>" for line in self.warnings)
-        return f"<div>{text}{next(iter(self.tables().values())).to_html(max_rows=20)}<ul>{caveats}</ul></div>"
+        return wording("summary").as_html(self)
 
 
 def with_rows(**tables: DataFrame | None) -> dict[str, DataFrame]:

@@ -1,24 +1,24 @@
 """The result of `landscape`."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 from scipy.sparse import csr_array
 
-from saddleway.dynamics import Autoregression, Generator
-from saddleway.dynamics.fidelity import Fidelity
 from saddleway.errors import require
 from saddleway.io import Reading
 from saddleway.modes import Modes
 from saddleway.modes.qaa import time_lagged
+from saddleway.notices import Notice
 from saddleway.results.base import Result, with_rows
 from saddleway.results.space import Space
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array, Record
 from saddleway.substates import Hierarchy
-from saddleway.table import counted, listed, records
+from saddleway.synthesis import Autoregression, Generator
+from saddleway.synthesis.fidelity import Fidelity
+from saddleway.table import records
 
 
 class Dynamics(Record):
@@ -37,7 +37,8 @@ class Dynamics(Record):
 class Binding(Record):
     """Contacts that conformers would make with a partner (Savol et al., section 7.3)."""
 
-    description: str
+    description: Notice
+    """Which chains of the complex are the molecule and its partner."""
     conformers: DataFrame
     """For each real frame, then each synthetic one: its substate, contacts and clashes."""
     synthetic: Array
@@ -52,6 +53,8 @@ class Binding(Record):
 
 class Landscape(Result):
     """Anharmonic modes, substates, and a model that generates new runs. Times are in `reading.time_unit`."""
+
+    analysis = "landscape"
 
     reading: Reading
     space: Space
@@ -121,48 +124,6 @@ class Landscape(Result):
         variances = np.sum(motions @ self.dynamics.check.covariance * motions, axis=2).reshape(2, -1, 3).sum(axis=2)
         return np.sqrt([np.bincount(molecule.residue_of, own) / np.bincount(molecule.residue_of) for own in variances])
 
-    def findings(self) -> list[str]:
-        status, substates = Counter(self.modes["status"].tolist()), counted(len(self.substates), "substate")
-        lines = [
-            f"{counted(len(self.modes), 'mode')} cover {self.variance_covered:.0%} of the variance and divide the "
-            f"frames into {substates} (level {self.level} of a hierarchy with {listed(self.hierarchy.sizes, 12)}).",
-            f"Of the modes, {status['reproducible']} are reproducible between halves of the data, "
-            f"{status['not reproduced']} are anharmonic but not reproduced, and {status['Gaussian']} are Gaussian, so "
-            "that their directions are arbitrary.",
-        ]
-        if self.dynamics:
-            errors = self.dynamics.check.errors()
-            lines.append(
-                f"Synthetic runs differ from the real ones by {errors['populations']:.2f} in populations (total "
-                f"variation) and {errors['autocorrelation']:.2f} in autocorrelation, and have {errors['spread']:.2f} "
-                "times their variance."
-            )
-        if self.coherence is not None:
-            ours, plain, kmeans, shifted = self.coherence["variance_explained"]
-            verdict = "are not shown to be energetically coherent"
-            if ours > shifted + 0.03:
-                verdict = "carry information on energy" + (
-                    ", but no more than other clusters do" * int(ours < max(plain, kmeans) + 0.03)
-                )
-            lines.append(
-                f"Substates {verdict}: they explain {ours:.0%} of its variance, against {plain:.0%} on unwhitened PCA, "
-                f"{kmeans:.0%} for k-means and {shifted:.0%} with the energies shifted in time."
-            )
-        if self.binding:
-            best = records(self.binding.ranking)[0]
-            lines.append(
-                f"{self.binding.description} Substate {best['substate']} fits best, with {best['score']:.1f} "
-                "contacts per frame if frames that clash count none; the complex itself has "
-                f"{self.binding.native_contacts}."
-            )
-        if self.projected is not None:
-            lines.append(
-                f"Of {counted(len(self.projected), 'projected structure')}, {np.sum(~self.projected['novel'])} lie "
-                "among the simulated frames; the nearest substates are "
-                f"{listed(np.unique(self.projected['substate']).tolist())}."
-            )
-        return lines
-
     def tables(self) -> dict[str, DataFrame]:
         return with_rows(
             substates=self.substates,
@@ -176,7 +137,7 @@ class Landscape(Result):
             projected=self.projected,
         )
 
-    def _details(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
         check = self.dynamics.check.errors() if self.dynamics else None
         if check and (rmsf := self.synthetic_rmsf()) is not None:
             check["rmsf"] = float(abs(rmsf[1] - rmsf[0]).mean())

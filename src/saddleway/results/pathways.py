@@ -14,7 +14,7 @@ from saddleway.results.base import Result, with_rows
 from saddleway.results.space import Space
 from saddleway.runs import Runs, ranges
 from saddleway.store import Array, Record
-from saddleway.table import counted, readable, records, take
+from saddleway.table import records, take
 
 
 class Frames(Record):
@@ -93,6 +93,8 @@ class Pathways(Result):
     Times are in `reading.time_unit`, and intervals cover 95%.
     """
 
+    analysis = "pathways"
+
     frames: Frames
     network: Network
     end_states: str = ""
@@ -166,51 +168,6 @@ class Pathways(Result):
         assert self.structures is not None and self.structure_rows is not None
         return self.structures[np.searchsorted(self.structure_rows, row)]
 
-    def findings(self) -> list[str]:
-        if self.routes is None or self.events is None:
-            n = len(self.network.nodes)
-            return [f"The density Mapper graph of {counted(self.reading.n_frames, 'frame')} has {counted(n, 'node')}."]
-        lines = []
-        for direction in np.unique(self.events["direction"]).tolist():
-            own = [row for row in records(self.routes) if row["direction"] == direction]
-            events = counted(int(np.sum(self.events["direction"] == direction)), "event")
-            shares = "; ".join(f"route {row['route']}, {_share(row)}" for row in own)
-            one = f"one route in {events}: {own[0]['description']}" if len(own) == 1 else ""
-            lines.append(f"{direction.capitalize()} takes {one or f'{len(own)} routes in {events}: {shares}'}.")
-            if len(own) > 1 and (len(lines) == 1 or self.settings["recipe"] == "paper"):
-                lines += [f"Route {row['route']}: {row['description']}." for row in own]
-        return [*lines, *self._places(), *self._rates(), *self._shifts()]
-
-    def _places(self) -> list[str]:
-        resting = [row["state"] for row in records(self.intermediates) if row["kind"] == "resting"]
-        line = "No distinct intermediate was found"
-        if len(self.intermediates):
-            line = f"The routes hold {counted(len(self.intermediates), 'intermediate')}"
-            line += f"; runs rest in {', '.join(dict.fromkeys(resting))}" if resting else ", only passed through"
-        if len(self.traps):
-            share, traps = self.traps["population"].sum(), counted(len(self.traps), "trap")
-            line += f". Off the routes, {share:.0%} of the frames are in {traps}"
-        return [line + "."]
-
-    def _rates(self) -> list[str]:
-        unit = "ns" if self.reading.dt else "1,000 frames"
-        rows = [row for row in records(self.rates) if row["group"] == "all" and np.isfinite(row["rate"])]
-        parts = [
-            "{} {} ({} to {})".format(row["direction"], *(readable(1000 * row[key]) for key in ("rate", "low", "high")))
-            for row in rows
-        ]
-        return [f"Rates per {unit}: {', '.join(parts)}."] if parts else []
-
-    def _shifts(self) -> list[str]:
-        if not records(self.conditions):
-            return []
-        clear = [row for row in records(self.conditions) if row["shift_low"] > 0 or row["shift_high"] < 0]
-        return [
-            f"In {row['group']}, {row['direction']} route {row['route']} shifts by {100 * row['shift']:+.0f} points "
-            f"({100 * row['shift_low']:+.0f} to {100 * row['shift_high']:+.0f}) from {row['reference']}."
-            for row in clear
-        ] or ["No route's share clearly differs between the groups."]
-
     def tables(self) -> dict[str, DataFrame]:
         return with_rows(
             routes=self.routes,
@@ -223,7 +180,7 @@ class Pathways(Result):
             stability=self.stability,
         )
 
-    def _details(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
         def with_interval(table: DataFrame | None) -> list[dict[str, Any]]:
             return [{**row, "interval": [row.pop("low"), row.pop("high")]} for row in records(table)]
 
@@ -241,7 +198,3 @@ class Pathways(Result):
             "conditions": with_interval(self.conditions),
             "stability": records(self.stability),
         }
-
-
-def _share(row: dict[str, Any]) -> str:
-    return f"{row['share']:.0%} ({row['low']:.0%} to {row['high']:.0%})"

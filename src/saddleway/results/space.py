@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from saddleway.dynamics.geometry import Bonds, fixed_directions
 from saddleway.errors import require
 from saddleway.features import superpose, torsion_features
 from saddleway.modes import Modes
 from saddleway.store import Array, Record
+from saddleway.synthesis.geometry import Bonds, fixed_directions
 
 
 def flat_features(reference: Array | None, torsions: Array | None, values: Array) -> Array:

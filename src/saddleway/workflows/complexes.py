@@ -9,14 +9,15 @@ import numpy as np
 from pandas import DataFrame
 
 from saddleway import io
-from saddleway.dynamics.geometry import fixed_directions
 from saddleway.errors import require
 from saddleway.features import count_contacts, superpose
 from saddleway.metrics import nearest
+from saddleway.notices import Notice
 from saddleway.parallel import using
 from saddleway.results import Binding, Landscape
 from saddleway.store import Array
-from saddleway.table import counted, listed, records, take
+from saddleway.synthesis.geometry import fixed_directions
+from saddleway.table import listed, records, take
 from saddleway.workflows.assignment import place_on_landscape
 from saddleway.workflows.substate_models import label_frames
 from saddleway.workflows.synthesis import synthesize
@@ -111,10 +112,14 @@ def binding(
     real = np.arange(len(labels)) < n
     conformers = DataFrame({"real": real, "substate": labels, "contacts": contacts, "clashes": clashes})
     run, frame = (np.where(top < n, values, -1) for values in landscape.reading.run_frames(np.minimum(top, n - 1)))
-    chains = ["+".join(dict.fromkeys(theirs.chains[residues].tolist())) for residues in (own, others)]
+    match = {
+        "n_residues": len(mine),
+        "chains": list(dict.fromkeys(theirs.chains[own].tolist())),
+        "partner_chains": list(dict.fromkeys(theirs.chains[others].tolist())),
+        "file": _name(complex, ""),
+    }
     found = Binding(
-        f"{counted(len(mine), 'residue')} match chain {chains[0]} of {_name(complex, 'the complex')}, "
-        f"whose partner is {chains[1]}.",
+        Notice("binding.matched_chains", match),
         conformers,
         made,
         _ranking(conformers, len(landscape.substates)),

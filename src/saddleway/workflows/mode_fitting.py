@@ -8,19 +8,21 @@ import numpy as np
 from pandas import DataFrame
 
 from saddleway import io
-from saddleway.dynamics.geometry import Bonds
 from saddleway.errors import require
 from saddleway.features import backbone_torsions, mean_structure, superpose
 from saddleway.metrics import excess_kurtosis
 from saddleway.modes import Modes, Moments, trust
 from saddleway.modes.qaa import anharmonic, times
+from saddleway.notices import Notice
 from saddleway.results.space import Space, flat_features
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import counted
+from saddleway.synthesis.geometry import Bonds
 
 PAPERS_SAMPLE = 10_000
 JADE_SAMPLE = 200_000
+FRAMES_PER_MODE = 20
+"""With fewer frames than this for each mode, sampling noise alone looks anharmonic."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class FittedModes:
     variance_covered: float
     residues: DataFrame | None
     rmsd: Array | None
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool, seed: int) -> FittedModes:
@@ -77,18 +79,8 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
             gaussian, "Gaussian", np.where(cosines >= trust.SAME_MODE, "reproducible", "not reproduced")
         ),
     }
-    covered, warnings = min(float(np.sum(table["variance_share"])), 1.0), []
-    if modes.n_modes < n_modes:
-        warnings.append(
-            f"{counted(n, 'frame')} of {len(modes.mean)} coordinates support {counted(modes.n_modes, 'mode')}, "
-            f"not {n_modes}."
-        )
-    if n < 20 * modes.n_modes:
-        warnings.append(
-            f"{counted(n, 'frame')} are too few to tell anharmonic modes from noise in {modes.n_modes} dimensions."
-        )
-    if not modes.converged:
-        warnings.append("JADE's sweeps had not settled, as is usual among modes that are Gaussian or not reproduced.")
+    covered = min(float(np.sum(table["variance_share"])), 1.0)
+    warnings = _caveats(modes, n, n_modes)
     space = Space(modes, reference, torsions)
     space = space.replace(largest_residual=float(1.5 * space.place(sample)[1].max() + 1e-3 * modes.amplitudes[0]))
     if molecule is None or reference is None:
@@ -113,6 +105,17 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
         rmsd,
         warnings,
     )
+
+
+def _caveats(modes: Modes, n_frames: int, n_asked: int) -> list[Notice]:
+    notices, counts = [], {"n_frames": n_frames, "n_modes": modes.n_modes}
+    if modes.n_modes < n_asked:
+        notices.append(Notice("landscape.fewer_modes", counts | {"n_coordinates": len(modes.mean), "n_asked": n_asked}))
+    if n_frames < FRAMES_PER_MODE * modes.n_modes:
+        notices.append(Notice("landscape.few_frames", counts))
+    if not modes.converged:
+        notices.append(Notice("landscape.jade_not_converged"))
+    return notices
 
 
 def _moments(featurise: partial[Array], plan: tuple[Array, Array | None], values: Array) -> Moments:
@@ -141,7 +144,7 @@ def _residue_table(molecule: io.Molecule, variances: Array, displacements: Array
     )
 
 
-def _floppy_ends(molecule: io.Molecule, residues: DataFrame) -> list[str]:
+def _floppy_ends(molecule: io.Molecule, residues: DataFrame) -> list[Notice]:
     """Say so if a few residues at the ends of chains hold much of the variance, and how to leave them out."""
     rmsf = residues["rmsf"].to_numpy()
     loose, floppy = rmsf > 2 * np.median(rmsf), np.zeros(len(residues), bool)
@@ -159,8 +162,5 @@ def _floppy_ends(molecule: io.Molecule, residues: DataFrame) -> list[str]:
         kept.append(
             f"(chainID {molecule.chains[chain[0]]} and resid {first}:{last})" if named else f"resid {first}:{last}"
         )
-    labels = np.array(molecule.labels)[floppy]
-    return [
-        f"Floppy ends dominate: {counted(len(labels), 'residue')} ({', '.join(labels[:8])}{', …' * (len(labels) > 8)}) "
-        f'hold {share:.0%} of the variance. To study the rest, use --select "{" or ".join(kept)}".'
-    ]
+    labels = np.array(molecule.labels)[floppy].tolist()
+    return [Notice("landscape.floppy_ends", {"residues": labels, "share": share, "selection": " or ".join(kept)})]

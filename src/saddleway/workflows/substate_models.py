@@ -3,18 +3,19 @@
 import numpy as np
 from pandas import DataFrame
 
-from saddleway.dynamics import Autoregression
-from saddleway.dynamics.fidelity import Fidelity
-from saddleway.dynamics.fitting import fit_generator
 from saddleway.errors import require
 from saddleway.metrics import group_means, nearest
+from saddleway.notices import Notice
 from saddleway.results import Dynamics, Landscape
 from saddleway.runs import stretches
 from saddleway.store import Array
 from saddleway.substates import kinetics, levels
-from saddleway.table import listed
+from saddleway.synthesis import Autoregression
+from saddleway.synthesis.fidelity import Fidelity
+from saddleway.synthesis.fitting import fit_generator
 
-GROUPS_WARNING = "No run passes between"
+NOTICES_OF_A_LEVEL = ("landscape.disconnected", "landscape.disconnected_text")
+"""The codes of the notices that hold for one level of the hierarchy only."""
 
 
 def label_frames(result: Landscape, w: Array, level: int, closest: Array) -> Array:
@@ -45,16 +46,13 @@ def at_level(result: Landscape, level: int) -> Landscape:
         "high": high,
         "parent": hierarchy.parents(level),
     }
-    warnings, dynamics = [own for own in result.notices if not str(own).startswith(GROUPS_WARNING)], None
+    notices = [notice for notice in result.notices if getattr(notice, "code", None) not in NOTICES_OF_A_LEVEL]
+    dynamics = None
     if reading.ordered and reading.runs.lengths.max() >= 3:
         dynamics, table["lifetime"], table["group"] = _dynamics(result, labels, table["parent"])
         if (groups := table["group"].max() + 1) > 1:
-            members = (listed(np.flatnonzero(table["group"] == group).tolist(), 4) for group in range(groups))
-            warnings.append(
-                f"{GROUPS_WARNING} {groups} groups of substates ({listed([f'{{{own}}}' for own in members], 4)}). "
-                "Their weights are those of the runs' lengths, not of equilibrium, and a synthetic run stays in its "
-                "group."
-            )
+            members = [np.flatnonzero(table["group"] == group).tolist() for group in range(groups)]
+            notices.append(Notice("landscape.disconnected", {"groups": members}))
     origins = reading.origins(rows)
     table |= {"run": origins["run"], "frame": origins["frame"], "row": rows}
     return result.replace(
@@ -62,7 +60,7 @@ def at_level(result: Landscape, level: int) -> Landscape:
         labels=labels,
         substates=DataFrame(table),
         dynamics=dynamics,
-        notices=tuple(warnings),
+        notices=tuple(notices),
         binding=None,
         projected=None,
     )

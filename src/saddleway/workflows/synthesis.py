@@ -10,11 +10,12 @@ from pandas import DataFrame
 
 from saddleway import io
 from saddleway.atomic import PathLike, new_folder
-from saddleway.dynamics import Autoregression, Generator
 from saddleway.errors import require
+from saddleway.notices import wording
 from saddleway.parallel import check_memory, current, progress, spread, thread_map, using
 from saddleway.results import Landscape, Space
 from saddleway.store import Array
+from saddleway.synthesis import Autoregression, Generator
 from saddleway.table import write_csv
 
 FOLDER_KIND = "set of synthetic runs"
@@ -41,7 +42,7 @@ class Synthesis:
         return len(self.first_frames)
 
     def __repr__(self) -> str:
-        return f"<Synthesis: {len(self)} runs of {self.n_frames:,} frames>"
+        return f"<Synthesis: {wording('synthesis').headline(len(self), self.n_frames)}>"
 
     def stream(self, run: int = 0) -> Iterator[Array]:
         """One run in blocks of mode coordinates."""
@@ -139,10 +140,11 @@ def synthesize(
     """
     require(isinstance(landscape, Landscape), "Synthesis needs the result of landscape, not of pathways.")
     require(
-        landscape.dynamics,
+        landscape.reading.ordered,
         "This landscape's frames have no time order, so it has no model of their dynamics. If they do follow one "
         "another, run landscape again with --ordered.",
     )
+    require(landscape.dynamics, "No run of this landscape has three frames, which a model of its dynamics needs.")
     assert landscape.dynamics
     require(n_frames >= 1 and runs >= 1, f"-n and --runs must be at least 1, not {n_frames} and {runs}.")
     require(recipe in ("default", "paper"), f"--recipe is 'default' or 'paper', not {recipe!r}.")
@@ -170,7 +172,7 @@ def synthesize(
         reading.time_step,
         n_frames,
         seed,
-        DataFrame(starts | {"state": generator.labels[rows]}),
+        DataFrame(starts),
         landscape.coordinates[rows],
         landscape.inputs,
         generator.labels[rows],

@@ -5,18 +5,9 @@ the functions' parameters are saved in results, so they are part of the file for
 """
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 
-def sentence(code: str, values: dict[str, Any]) -> str:
-    """The words for a notice. A code that this version does not know is shown as it is, with its values."""
-    topic, _, name = code.partition(".")
-    module_name = f"{__name__}.{topic}"
-    try:
-        function = getattr(import_module(module_name), name, None)
-    except ModuleNotFoundError:
-        function = None
-    # Codes are read from files, so only a function that the module itself defines is ever called.
-    if getattr(function, "__module__", None) != module_name or not callable(function):
-        return f"{code}: {values}"
-    return function(**values)
+def module(topic: str) -> ModuleType:
+    """The module of this package that words a topic."""
+    return import_module(f"{__name__}.{topic}")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from saddleway.results import Binding
 
 
-def matched_chains(n_residues: int, chains: Sequence[str], partner_chains: Sequence[str], file: str | None) -> str:
+def matched_chains(n_residues: int, chains: Sequence[str], partner_chains: Sequence[str], file: str) -> str:
     return (
         f"{counted(n_residues, 'residue')} match chain {'+'.join(chains)} of {file or 'the complex'}, "
         f"whose partner is {'+'.join(partner_chains)}."

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from saddleway.dynamics.generator import Generator
 from saddleway.metrics import group_means, group_sums, nearest
 from saddleway.parallel import thread_map
 from saddleway.runs import Runs, ranges, spaced
 from saddleway.store import Array
+from saddleway.synthesis.generator import Generator
 
 SAMPLE = 60_000
 BORROWED = 20.0

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from saddleway.dynamics.generator import Generator
 from saddleway.metrics import autocorrelation, excess_kurtosis, nearest
 from saddleway.parallel import thread_map
 from saddleway.runs import Runs, sampled
 from saddleway.store import Array, Record
+from saddleway.synthesis.generator import Generator
 
 N_RUNS, LONGEST_RUN, TRACE = 160, 1000, 2000
 

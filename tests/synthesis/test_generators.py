@@ -3,10 +3,10 @@ import pytest
 from scipy.signal import lfilter
 
 from saddleway import SaddlewayError
-from saddleway.dynamics import Autoregression, Generator
-from saddleway.dynamics.fitting import fit_generator
 from saddleway.metrics import autocorrelation
 from saddleway.runs import Runs
+from saddleway.synthesis import Autoregression, Generator
+from saddleway.synthesis.fitting import fit_generator
 
 FIRST, SECOND = np.array([[0.9, 0.2], [-0.1, 0.5]]), np.array([[-0.3, 0.0], [0.1, 0.2]])
 NOISE = np.array([[1.0, 0.3], [0.3, 0.5]])
