@@ -184,7 +184,7 @@ def test_a_file_that_is_cut_short_never_replaces_a_good_one(suffix, study, comma
 
 @posix
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
-@pytest.mark.parametrize("step", ["saddleway.modes.QAA.__init__", "saddleway.folder.write_report"])
+@pytest.mark.parametrize("step", ["saddleway.workflows.landscape_analysis.fit_modes", "saddleway.folder.write_report"])
 def test_a_signal_leaves_no_draft_or_scratch_copy(name, step, study, command, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
@@ -192,25 +192,8 @@ def test_a_signal_leaves_no_draft_or_scratch_copy(name, step, study, command, tm
     earlier = signal.signal(number, lambda *_: pytest.fail("the command did not handle the signal"))
     try:
         monkeypatch.setattr(step, lambda *_, **__: signal.raise_signal(number))
-        assert (
-            command(
-                *[
-                    "landscape",
-                    "-s",
-                    "top.pdb",
-                    "-f",
-                    "run1.xtc",
-                    "--modes",
-                    "2",
-                    "--sample",
-                    "100",
-                    "-o",
-                    "L",
-                    "--force",
-                ]
-            )[0]
-            == 130
-        )
+        line = "landscape -s top.pdb -f run1.xtc --modes 2 --sample 100 -o L --force"
+        assert command(*line.split())[0] == 130
     finally:
         signal.signal(number, earlier)
     assert contents(study) == before and not list(scratch.iterdir())
