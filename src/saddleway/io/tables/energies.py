@@ -6,7 +6,7 @@ import numpy as np
 
 from saddleway.errors import require
 from saddleway.io.reading import Reading
-from saddleway.io.tables.per_frame import Values, gather
+from saddleway.io.tables.per_frame import Values, announced, gather
 from saddleway.io.tables.quantities import KJ_PER_MOL, Column
 from saddleway.io.tables.text_tables import TextTable
 from saddleway.notices import Notice
@@ -45,7 +45,7 @@ def read_energies(given: Any, reading: Reading, column: str | int | None = None)
         from_table,
         lambda array, _: (array, Notice("tables.energies")),
     )
-    return np.where(np.isfinite(energies), energies, np.nan), notices
+    return np.where(np.isfinite(energies), energies, np.nan), announced(*notices)
 
 
 def in_kj_per_mol(table: TextTable, column: Column) -> Array:

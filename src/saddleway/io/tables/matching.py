@@ -44,14 +44,19 @@ class FileFrames:
         """The given rows of `reading`, which all come from one file."""
         file, run = reading.files[reading.file[rows[0]]], reading.runs.locate(rows)[0]
         dt = reading.dt / reading.stride[run[0]] if reading.dt else None
-        stored = reading.dt_source != "from --dt"
-        return cls(file.name, file.n_frames, reading.frame[rows], run, reading.times(rows), dt, stored)
+        times = reading.times(rows)
+        return cls(file.name, file.n_frames, reading.frame[rows], run, times, dt, has_stored_times(reading))
 
     @property
     def start(self) -> float:
         """The time of the file's frame 0."""
         assert self.dt
         return float(self.time[0] - self.frame[0] * self.dt)
+
+
+def has_stored_times(reading: Reading) -> bool:
+    """Whether the frames' times are those that their files store."""
+    return bool(reading.dt) and reading.dt_source != "from --dt"
 
 
 def match_rows(table: TextTable, frames: FileFrames) -> Match:
@@ -107,6 +112,7 @@ def _by_time(table: TextTable, clock: Column, frames: FileFrames) -> Match:
     assert frames.dt
     scale = PICOSECONDS[clock.unit or "ps"]
     times, rows = _latest(table, clock)
+    require(len(times), f"Column {clock.label} of {table.path} holds no finite time.")
     times = times * scale
     spacing = _spacing(times) or frames.dt
     tolerance = TIME_TOLERANCE * min(frames.dt, spacing) + np.spacing(np.float32(abs(frames.time)))
@@ -137,6 +143,11 @@ def _by_time(table: TextTable, clock: Column, frames: FileFrames) -> Match:
     require(
         clock.unit or np.ptp(times) > np.ptp(frames.time) / 100,
         f"The unit of time is unclear: {span}. Put it in the header, as in time_ns.",
+    )
+    require(
+        len(rows) == len(table) or np.bincount(matched[matched != NO_ROW]).max() == 1,
+        f"The clocks of both {table.path} and {frames.name} start over, so a time does not tell which run a row "
+        "belongs to. Give each run its own files, or a table with one row for each frame.",
     )
     values = {"unit": clock.unit, "offset": offset, "repeated": len(table) - len(rows)}
     return matched, Notice("tables.by_time", values)
@@ -172,8 +183,9 @@ def _clock_offset(table: TextTable, times: Array, spacing: float, frames: FileFr
     if frames.stored_times:
         # Clocks that differ by an interval or less are the same clock, with a row more or fewer at one end.
         equilibrated = from_first_frame and equal(lead, dt) and equal(spacing, dt)
+        counted_from_zero = not table.layout.saves_initial_frame and equal(frames.start, 0)
         shifted = min(abs(lead), abs(ends_together)) > max(dt, spacing) + tolerance
-        return ends_together if as_long and (shifted or equilibrated) else 0.0
+        return ends_together if as_long and (shifted or equilibrated or counted_from_zero) else 0.0
     if equal(ends_together, 0):
         return 0.0
     if as_long:

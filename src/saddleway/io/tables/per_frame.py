@@ -1,7 +1,9 @@
 """Values that users give for each frame of each file, as arrays, `.npy` files or text tables."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,12 @@ import numpy as np
 
 from saddleway.errors import explained, require
 from saddleway.io.reading import Reading
-from saddleway.io.tables.matching import NO_ROW, FileFrames, match_rows
+from saddleway.io.tables.matching import NO_ROW, FileFrames, has_stored_times, match_rows
 from saddleway.io.tables.text_tables import TextTable, read_table
 from saddleway.notices import Notice
 from saddleway.store import Array
+
+log = logging.getLogger("saddleway")
 
 Values = tuple[Array, Notice]
 """A value for each row of a table or array, and what these are."""
@@ -31,7 +35,7 @@ def gather(
     Parameters
     ----------
     given
-        Paths or arrays, one for each file, or one array for all files.
+        Paths or arrays, one for each file; one array for all files; or one table for each run in timed parts.
     flag
         The option's name, for messages.
     code
@@ -48,14 +52,15 @@ def gather(
     """
     values = np.full(reading.n_frames, np.nan)
     alike: dict[str, dict[str, Any]] = {}
+    read_last = lru_cache(maxsize=1)(read_table)
     by_file = np.split(np.argsort(reading.file, kind="stable"), np.cumsum(np.bincount(reading.file))[:-1])
     for item, rows in zip(_one_per_file(given, reading, flag), by_file, strict=False):
         if not len(rows):
             continue
         frames = FileFrames.of(reading, rows)
         name = Path(item).name if isinstance(item, str | os.PathLike) else ""
-        if name and not name.lower().endswith(".npy"):
-            table = read_table(Path(item))
+        if _is_table(item):
+            table = read_last(Path(item))
             own, what = from_table(table)
             matched, how = match_rows(table, frames)
         else:
@@ -69,15 +74,29 @@ def gather(
     return values, tuple(Notice(code, group | {"files": tuple(group["files"])}) for group in alike.values())
 
 
+def announced(*notices: Notice) -> tuple[Notice, ...]:
+    """Log the notices as progress, and return them for the result."""
+    for notice in notices:
+        log.info("%s", notice)
+    return notices
+
+
 def _one_per_file(given: Any, reading: Reading, flag: str) -> Sequence[Any]:
     lengths = [file.n_frames for file in reading.files]
     if isinstance(given, np.ndarray) and given.size == sum(lengths):
         return np.split(given.ravel(), np.cumsum(lengths)[:-1])
     items = list(given) if isinstance(given, list | tuple) else [given]
+    places = [file.given for file in reading.files]
+    if len(items) == max(places) + 1 < len(places) and has_stored_times(reading) and all(map(_is_table, items)):
+        return [items[place] for place in places]
     require(
         len(items) == len(lengths), f"{flag} needs one item for each of the {len(lengths)} files, not {len(items)}."
     )
     return items
+
+
+def _is_table(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike) and Path(item).suffix.lower() != ".npy"
 
 
 def _array(item: Any, frames: FileFrames, flag: str) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from saddleway.errors import SaddlewayError, require
 from saddleway.io.reading import Reading
 from saddleway.io.tables.energies import in_kj_per_mol
-from saddleway.io.tables.per_frame import Values, gather
+from saddleway.io.tables.per_frame import Values, announced, gather
 from saddleway.io.tables.quantities import KJ_PER_MOL, Column
 from saddleway.io.tables.text_tables import TextTable
 from saddleway.notices import Notice
@@ -71,7 +71,7 @@ class Weighting:
         weights = np.exp(logs - logs.max())
         effective = weights.sum() ** 2 / np.square(weights).sum()
         size = Notice("tables.effective_size", {"effective": float(effective), "frames": len(weights)})
-        return weights / weights.mean(), (*notices, size)
+        return weights / weights.mean(), announced(*notices, size)
 
     def _from_array(self, array: Array, name: str) -> Values:
         require(self.bias is None, "--bias names a column of a text table. For arrays, give V/RT with --log-weights.")
