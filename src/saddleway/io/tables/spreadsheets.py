@@ -12,7 +12,7 @@ import pandas as pd
 from saddleway.errors import SaddlewayError, require
 from saddleway.store import Array
 
-NUMBER = re.compile(r"[-+]?((\d[\d.,'’ ]*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf|infinity))")
+NUMBER = re.compile(r"[-+]?(?:(?:\d[\d.,'’ ]*|[.,]\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--"}
 _SKIPPED = re.compile(r'\n(?:[ \t]*(?:#(?![A-Z/0]+[!?]|N/A)|[@&])[^\n]*|[ \t,;|"]*(?=\n|\Z))')
 """Comments, but not a spreadsheet's error codes; and lines of empty cells."""
@@ -127,10 +127,19 @@ def _headings(line: str, width: int, delimiter: str | None) -> list[str] | None:
     return next(([cell.strip(' "') for cell in cells] for cells in splits if len(cells) == width), None)
 
 
+class NotANumber(SaddlewayError):
+    """A cell holds text where a number should be. The argument is that text."""
+
+
 def parse_numbers(cells: Cells, column: int) -> Array:
     """A column of numbers and missing values, as floats. Digits may be grouped, and decimals follow a comma."""
-    own = cells.rows[column].fillna("").astype(str).str.strip()
-    text = "\n".join(own.mask(own.str.lower().isin(MISSING), "nan"))
+    own = cells.rows[column].to_numpy(object, na_value="nan")
+    text = "\n".join(str(cell).strip() or "nan" for cell in own)
+    others = dict.fromkeys(re.findall(rf"^(?!(?:{NUMBER.pattern})$).+", text, re.M))
+    for cell in others:
+        if cell.lower() not in MISSING:
+            raise NotANumber(cell)
+        text = re.sub(rf"(?m)^{re.escape(cell)}$", "nan", text)
     grouping = ".'’ " if _has_decimal_comma(cells, text) else ",'’ "
     try:
         return np.array(text.translate(str.maketrans({",": "."} | dict.fromkeys(grouping))).split(), float)
@@ -148,7 +157,8 @@ def _has_decimal_comma(cells: Cells, column: str) -> bool:
         return False
     for text in (column, others):
         comma, point = (
-            bool(re.search(rf"{other}\d+{mark}|{mark}(?!\d{{3}}(\D|$))|^[-+]?(0|\d{{4,}}){mark}", text, re.M))
+            mark[-1] in text
+            and bool(re.search(rf"{other}\d+{mark}|{mark}(?!\d{{3}}(\D|$))|^[-+]?(0|\d{{4,}}){mark}", text, re.M))
             for mark, other in ((",", r"\."), (r"\.", ","))
         )
         if comma != point:

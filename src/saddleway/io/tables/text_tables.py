@@ -13,7 +13,7 @@ from saddleway.errors import SaddlewayError, require
 from saddleway.io.formats.topology import check_file
 from saddleway.io.tables.layouts import LAYOUTS, Layout
 from saddleway.io.tables.quantities import Column
-from saddleway.io.tables.spreadsheets import MISSING, NUMBER, Cells, parse_numbers
+from saddleway.io.tables.spreadsheets import NUMBER, Cells, NotANumber, parse_numbers
 from saddleway.store import Array
 from saddleway.table import listed
 
@@ -70,13 +70,12 @@ class TextTable:
         cells = self.cells.rows[column.index]
         if pd.api.types.is_numeric_dtype(cells):
             return cells.to_numpy(float)
-        for cell in cells.dropna().astype(str).str.strip():
-            if not NUMBER.fullmatch(cell) and cell.lower() not in MISSING:
-                raise SaddlewayError(
-                    f"Line {self._line_of(cell)} of {self.path} has {cell!r} where a number should be."
-                )
         try:
             return parse_numbers(self.cells, column.index)
+        except NotANumber as error:
+            cell = str(error)
+            line = self._line_of(cell)
+            raise SaddlewayError(f"Line {line} of {self.path} has {cell!r} where a number should be.") from None
         except SaddlewayError as error:
             raise SaddlewayError(f"Cannot read column {column.label} of {self.path}: {error}.") from None
 
