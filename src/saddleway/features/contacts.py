@@ -12,7 +12,11 @@ from saddleway.parallel import for_blocks, kernel
 from saddleway.store import Array, Record, read_only
 
 HEAVY_ATOM_CUTOFF = 4.5
+"""The usual contact distance between heavy atoms, in Å."""
 ALPHA_CARBON_CUTOFF = 7.3
+"""The second paper's contact distance between Cα atoms, in Å."""
+BEAD_CUTOFF = 6.0
+"""The distance between Martini beads, in Å, that gives about the contacts of the heavy atoms."""
 
 
 def contact_pairs(sequence: Array, rings: Array | None = None) -> Array:

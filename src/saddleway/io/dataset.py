@@ -28,13 +28,19 @@ class Block(NamedTuple):
 
     values: Array
     boxes: Array | None = None
-    """Box vectors of shape (frames, 3, 3) in Å, if there are several chains. Zeros where a frame has no true box."""
+    """Box vectors of shape (frames, 3, 3) in Å, if there are several chains. Zeros where a frame has no box."""
+    stale_box: Array | None = None
+    """Marks the frames whose box does not belong to their coordinates, as after fitting."""
     n_unwrapped: int = 0
     """How many frames had to be made whole."""
 
     def apply(self, function: Callable[..., R]) -> R:
-        """`function(values)`, or `function(values, boxes)` if its attribute `uses_boxes` is true."""
-        return function(self.values, self.boxes) if getattr(function, "uses_boxes", False) else function(self.values)
+        """`function(values, boxes)` if it has a true `uses_boxes`; else `function(values)`."""
+        if not getattr(function, "uses_boxes", False):
+            return function(self.values)
+        if self.boxes is None or self.stale_box is None:
+            return function(self.values, None)
+        return function(self.values, np.where(self.stale_box[:, None, None], 0, self.boxes))
 
 
 @dataclass(frozen=True)
@@ -60,8 +66,10 @@ class Piece:
         blocks = [self._load_part(part) for part in self.parts]
         if len(blocks) == 1:
             return blocks[0]
-        values, boxes, n_unwrapped = zip(*blocks, strict=True)
-        return Block(np.concatenate(values), None if boxes[0] is None else np.concatenate(boxes), sum(n_unwrapped))
+        values, boxes, stale_box, n_unwrapped = zip(*blocks, strict=True)
+        if boxes[0] is None:
+            return Block(np.concatenate(values), n_unwrapped=sum(n_unwrapped))
+        return Block(np.concatenate(values), np.concatenate(boxes), np.concatenate(stale_box), sum(n_unwrapped))
 
     def halves(self) -> list["Piece"]:
         source = self.parts[0]
@@ -89,15 +97,14 @@ class Piece:
             return Block(values)
         if not -LARGEST_COORDINATE < values.min() <= values.max() < LARGEST_COORDINATE:
             check(abs(values) < LARGEST_COORDINATE, "coordinates are NaN or have exploded")
-        repaired = 0
-        if selection.scaffold:
-            mended, torn = make_whole(values, boxes, selection.scaffold)
+        moved = stale_box = np.zeros(len(values), bool)
+        if selection.links:
+            moved, torn, stale_box = make_whole(values, boxes, selection.links)
             check(~torn, f"bonded atoms are over {TORN:g} Å apart (exploded, or split without the box that split it)")
-            repaired = int(mended.sum())
-        whole = np.array_equal(selection.kept, np.arange(len(selection.atoms)))
+        if not np.array_equal(selection.kept, np.arange(len(selection.atoms))):
+            values = values.take(selection.kept, axis=1)
         several_chains = len(selection.molecule.chain_bounds) > 2
-        values = values if whole else values.take(selection.kept, axis=1)
-        return Block(values, boxes if several_chains else None, repaired)
+        return Block(values, boxes if several_chains else None, stale_box, int(moved.sum()))
 
 
 @dataclass(frozen=True)

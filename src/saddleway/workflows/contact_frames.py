@@ -1,6 +1,7 @@
 """Read runs as the points that `pathways` works on."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,17 +10,32 @@ import numpy as np
 from saddleway import io
 from saddleway.errors import require
 from saddleway.features import ContactMaps
-from saddleway.features.contacts import ALPHA_CARBON_CUTOFF, HEAVY_ATOM_CUTOFF
+from saddleway.features.contacts import ALPHA_CARBON_CUTOFF, BEAD_CUTOFF, HEAVY_ATOM_CUTOFF
 from saddleway.metrics import pack
+from saddleway.notices import Notice
 from saddleway.parallel import check_memory
 from saddleway.results import Frames
 
 MOST_RESIDUES = 3000
+DEFAULT_CUTOFFS = {
+    "heavy atoms": HEAVY_ATOM_CUTOFF,
+    "coarse-grained beads": BEAD_CUTOFF,
+    "Cα atoms": ALPHA_CARBON_CUTOFF,
+}
+BEAD_NAMES = r"BB[123]?|SC[1-5]|BAS|GC|DS"
+"""The beads of Martini, ElNeDyn, SIRAH and three-site nucleic acid models."""
+
+
+def model_of(molecule: io.Molecule) -> str:
+    """The key of `DEFAULT_CUTOFFS` for a molecule's atoms. Ligands and the choice of residues do not change it."""
+    if any(re.fullmatch(BEAD_NAMES, name) for name in np.unique(molecule.atom_names)):
+        return "coarse-grained beads"
+    return "Cα atoms" if np.median(np.bincount(molecule.residue_of)) < 3 else "heavy atoms"
 
 
 def default_cutoff(molecule: io.Molecule) -> float:
-    """The cutoff for closest heavy atoms, or the one for Cα atoms if there is little else."""
-    return ALPHA_CARBON_CUTOFF if molecule.n_atoms < 3 * molecule.n_residues else HEAVY_ATOM_CUTOFF
+    """The contact cutoff in Å for a molecule's model."""
+    return DEFAULT_CUTOFFS[model_of(molecule)]
 
 
 def contact_maps(molecule: io.Molecule, cutoff: float) -> ContactMaps:
@@ -54,7 +70,10 @@ def read_frames(runs: Any, cutoff: float | None, options: io.ReadOptions) -> tup
         )
     if reading.kind == "coordinates":
         assert molecule
+        model = None if cutoff else model_of(molecule)
         cutoff = cutoff or default_cutoff(molecule)
+        note = Notice("molecule.contact_cutoff", {"cutoff": cutoff, "model": model})
+        dataset = replace(dataset, reading=reading.replace(notes=(*reading.notes, note)))
         reduce = contact_maps(molecule, cutoff)
     row_bytes = molecule.n_residues**2 / 16 if molecule else 4 * width
     check_memory(reading.n_frames * (1.5 * row_bytes + 60), f"{reading.n_frames:,} frames", "Use --step or --select.")

@@ -12,6 +12,7 @@ from MDAnalysis.lib.util import guess_format
 from MDAnalysis.topology.core import get_parser_for
 
 from saddleway.errors import explained, require
+from saddleway.io.formats.residue_numbers import with_own_numbers
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def load_topology(path: Path) -> Any:
         f"{path} is not in a format that names atoms. Give a topology with -s: PDB, GRO, PSF, PRMTOP, TPR or mmCIF.",
     )
     with explained(f"Cannot read the topology {path}"), hushed(), _parser(path)(str(path)) as parser:
-        universe = MDAnalysis.Universe(parser.parse(), to_guess=())
+        universe = MDAnalysis.Universe(with_own_numbers(parser.parse(), path, type(parser).__name__), to_guess=())
     require(len(universe.atoms), f"{path} holds no atoms.")
     require(
         hasattr(universe.atoms, "names") and hasattr(universe.atoms, "resnames"),

@@ -20,6 +20,11 @@ NEXT_CHAIN = 1000
 RESIDUE = r"(?:[^\s:,]+:)?-?\d+[A-Za-z]?(?:#\d+)?"
 """How users name a residue: `12`, `52A` with an insertion code, `B:12` with a chain, `12#2` for a repeated number."""
 
+AMINO_ACIDS = frozenset(
+    {"ALA", "ARG", "ASN", "ASP", "CYS", "GLN", "GLU", "GLY", "HIS", "ILE"}
+    | {"LEU", "LYS", "MET", "PHE", "PRO", "SER", "THR", "TRP", "TYR", "VAL"}
+)
+
 _LETTERS = ascii_uppercase + ascii_lowercase + digits
 _SYNONYMS = {
     **dict.fromkeys(["HID", "HIE", "HIP", "HSD", "HSE", "HSP"], "HIS"),
@@ -125,7 +130,7 @@ class Molecule(Record):
         Returns our matched residues, their partners in `other` (within `among`), and how many have the same name.
         """
         among = np.arange(other.n_residues) if among is None else among
-        ours, theirs = [list(map(_plain_name, names)) for names in (self.names, other.names[among])]
+        ours, theirs = [list(map(plain_name, names)) for names in (self.names, other.names[among])]
         pairs, same = [], 0
         for change, a, b, c, d in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
             if b - a == d - c:
@@ -180,7 +185,7 @@ class Molecule(Record):
         return np.column_stack([self.anchors[first], self.anchors[first + 1]])
 
 
-def _plain_name(name: str) -> str:
+def plain_name(name: str) -> str:
     """A residue's name without the marks that force fields add for ends and protonation."""
     if base := re.fullmatch(r"[RD]?([ACGTU])[35N]?", name):
         return base[1]

@@ -11,39 +11,50 @@ import numpy as np
 from saddleway.errors import explained, require
 from saddleway.io.formats.sources import Source, damaged
 from saddleway.io.formats.topology import hushed, posed
+from saddleway.io.molecule.atoms import CALCIUM, AtomTable
+from saddleway.io.molecule.bonds import Bonds, check_bare_coordinates
+from saddleway.io.molecule.chains import link_chains
+from saddleway.io.molecule.geometry import SampledFrames
 from saddleway.io.molecule.molecule import NEXT_CHAIN, Molecule
-from saddleway.io.molecule.periodic import Scaffold
-from saddleway.io.molecule.polymer import CALCIUM, AtomTable, Residue, find_residues
+from saddleway.io.molecule.periodic import LONGEST_LINK, LinkTree
+from saddleway.io.molecule.residues import Residue, find_residues
+from saddleway.notices import Notice
 from saddleway.store import Array
-from saddleway.table import counted, listed
+from saddleway.table import listed
 
 Detail = Literal["anchors", "backbone", "heavy", "all"]
 """Which atoms of each residue a step needs."""
 
-FEWEST_ANCHORS = 4
-"""Fewer Cα atoms than this leave too little to superpose."""
+Chosen = list[tuple[Residue, Array]]
+"""Residues, each with those of its atoms that are analysed."""
 
-BACKBONE = ["N", "CA", "C", "P", "O5'", "C5'", "C4'", "C3'", "O3'"]
+FEWEST_RESIDUES = 4
+"""Fewer representative atoms than this leave too little to superpose."""
+
+BACKBONE = ["N", "CA", "C", "BB", "P", "O5'", "C5'", "C4'", "C3'", "O3'"]
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`atoms` are read from the file and made whole; the rows `kept` of them are the `molecule`."""
+    """`atoms` are read from the file and made whole along `links`; the rows `kept` of them are the `molecule`."""
 
     molecule: Molecule
     atoms: Array
     kept: Array
-    scaffold: Scaffold | None
-    lines: tuple[str, ...] = ()
+    links: LinkTree | None
+    lines: tuple[Notice, ...] = ()
 
     @classmethod
     def of_beads(cls, sources: list[Source]) -> "Selection":
+        """Every atom of runs that have no topology, as one chain."""
+        for source in sources:
+            check_bare_coordinates(SampledFrames(source))
         n = sources[0].shape[0]
         return cls(Molecule.beads(n), np.arange(n), np.arange(n), None)
 
     def narrowed(self, molecule: Molecule, atoms: Array) -> "Selection":
         """Keep only `atoms` of our molecule, and call them `molecule`."""
-        return Selection(molecule, self.atoms, self.kept[atoms], self.scaffold)
+        return Selection(molecule, self.atoms, self.kept[atoms], self.links)
 
 
 def choose_atoms(
@@ -55,124 +66,180 @@ def choose_atoms(
     sources: list[Source],
     also: Molecule | None = None,
 ) -> Selection:
-    """Apply a selection, and an atom group's indices, to a topology whose first frame is `positions`.
+    """Apply a selection, and the indices of an atom `group`, to the topology `universe`, whose file is `name`.
 
-    Residues outside the polymer are taken only if they are selected, or are `also` in an earlier result.
+    Residues outside the polymer are taken only if they are selected, or are `also` in an earlier result. The bond
+    lengths of every source are checked against the topology.
     """
-    xyz, boxes = sources[0].take(np.zeros(1, int)).read(np.arange(sources[0].shape[0]))
-    if not np.isfinite(xyz).all():
+    table, frames = AtomTable(universe), SampledFrames(sources[0])
+    if not np.isfinite(frames.first).all():
         raise damaged(sources[0].name, 0, "coordinates are NaN or have exploded")
-    positions, box = xyz[0], boxes[0]
-    table = AtomTable(universe)
-    wanted = np.ones(len(positions), bool) if group is None else np.isin(np.arange(len(positions)), group)
+    wanted = _wanted_atoms(universe, table, select, group, frames.first)
+    require(wanted.any(), f"The selection {select!r} matches no atom of {name}.")
+    ligands = _wanted_ligands(table, wanted, select, group)
+    if also:
+        ligands |= wanted & np.isin(table.resnames, also.names) & np.isin(table.numbers, also.numbers)
+    residues = find_residues(table, ligands)
+    if not any(residue.is_polymer for residue in residues) and not ligands.any():
+        solvent = listed([f"{count:,} {resname}" for resname, count in _census(table, wanted)])
+        require(select, f"{name} holds no protein or nucleic acid, only {solvent}. Name the atoms with --select.")
+        residues, ligands = find_residues(table, wanted), wanted
+    bonds = Bonds(table, residues, name)
+    bonds.check(frames)
+    for source in sources[1:]:
+        bonds.check(SampledFrames(source))
+    link_chains(table, residues, frames)
+
+    touched = [residue for residue in residues if wanted[residue.atoms].any()]
+    polymer = [residue for residue in touched if residue.is_polymer]
+    # A selection that names atoms gets them; one that names residues gets the usual atoms of those.
+    by_atom = bool(re.search(r"\b(name|element|type|mass)\b", select or ""))
+    by_atom |= any(not wanted[residue.atoms].all() for residue in polymer)
+    notes, with_caps = [], detail in ("backbone", "all")
+    if detail == "anchors" and by_atom:
+        detail, with_caps = "all", True
+    elif detail == "anchors" and len(polymer) < FEWEST_RESIDUES:
+        detail, with_caps = "heavy", True
+        notes.append(Notice("molecule.too_few_residues", {"n_residues": len(polymer)}))
+    chosen = []
+    for residue in touched:
+        atoms = _atoms_at_detail(table, residue, wanted, detail)
+        if residue.kind == "cap":
+            used = with_caps and table.names[atoms].tolist() != ["CA"]
+        else:
+            used = residue.is_polymer or ligands[atoms].any()
+        if used and len(atoms):
+            chosen.append((residue, atoms))
+    needed = {"backbone": "backbone atoms", "heavy": "heavy atoms"}.get(detail, "atoms of a molecule")
+    require(chosen, f"The atoms selected from {name} include no {needed}, which this analysis needs.")
+    molecule = _molecule(table, residues, chosen)
+    atoms, links = _link_tree(residues, chosen, frames)
+    kept = np.searchsorted(atoms, np.concatenate([own for _, own in chosen]))
+    return Selection(molecule, atoms, kept, links, (*_describe(table, chosen, len(molecule.rings)), *notes))
+
+
+def _wanted_atoms(universe: Any, table: AtomTable, select: str | None, group: Array | None, positions: Array) -> Array:
+    """The mask of atoms that are in both the selection and the group."""
+    atoms = np.arange(len(positions))
+    wanted = np.ones(len(atoms), bool) if group is None else np.isin(atoms, group)
     if select:
         with explained(f"Cannot use the selection {select!r}"), hushed():
             scene = posed(universe, positions)
             for attribute, values in (("elements", table.elements), ("chainIDs", table.chains)):
                 if not hasattr(scene.atoms, attribute):
                     scene.add_TopologyAttr(attribute, values)
-            wanted &= np.isin(np.arange(len(wanted)), scene.select_atoms(select).ix)
-        require(wanted.any(), f"The selection {select!r} matches no atom of {name}.")
-    explicit = not wanted.all()
-    earlier = np.zeros(len(wanted), bool)
-    if also:
-        earlier = np.isin(table.resnames, also.names) & np.isin(table.numbers, also.numbers)
-    residues = find_residues(table, wanted & (explicit | earlier), positions, box)
-    touched = [residue for residue in residues if wanted[residue.atoms].any()]
-    polymer = [residue for residue in touched if residue.is_polymer]
-    require(
-        polymer or explicit or select or also,
-        f"{name} holds no protein or nucleic acid, only {_census(table, wanted)}. Name the atoms with --select.",
-    )
-    if not (polymer or explicit or also):  # "all", of something that is no polymer
-        residues = touched = find_residues(table, wanted, positions, box)
-    # A selection that names atoms gets them; one that names residues gets the usual atoms of those.
-    by_atom = bool(re.search(r"\b(name|element|type|mass)\b", select or ""))
-    by_atom |= any(not wanted[residue.atoms].all() for residue in polymer)
-    lines = []
-    if detail == "anchors" and not by_atom and len(polymer) < FEWEST_ANCHORS:
-        lines.append(f"Too few Cα atoms to superpose ({len(polymer)}), so heavy atoms are used.")
-        detail, with_caps = "heavy", True
-    else:
-        detail, with_caps = "all" if detail == "anchors" and by_atom else detail, detail in ("backbone", "all")
-    chosen = []
-    for residue in touched:
-        atoms = _detailed(table, residue, wanted, detail)
-        namesake = bool(polymer) and residue.name.upper() in CALCIUM and "resname" not in (select or "")
-        used = {
-            "cap": with_caps or (by_atom and detail == "all"),
-            "other": ((explicit or not polymer) and not namesake) or earlier[residue.anchor],
-        }
-        if residue.kind == "cap" and table.names[atoms].tolist() == ["CA"]:
-            continue
-        if len(atoms) and used.get(residue.kind, True):
-            chosen.append((residue, atoms))
-    require(chosen, f"The selection {select!r} holds none of the {detail} atoms that this analysis needs.")
-    kept = np.concatenate([atoms for _, atoms in chosen])
-    atoms, scaffold = _scaffold(residues, chosen)
-    molecule = _molecule(table, chosen)
-    return Selection(molecule, atoms, np.searchsorted(atoms, kept), scaffold, (*_describe(table, chosen), *lines))
+            wanted &= np.isin(atoms, scene.select_atoms(select).ix)
+    return wanted
 
 
-def _detailed(table: AtomTable, residue: Residue, wanted: Array, detail: Detail) -> Array:
+def _wanted_ligands(table: AtomTable, wanted: Array, select: str | None, group: Array | None) -> Array:
+    """The mask of atoms that are analysed even if they are outside the polymer.
+
+    A selection of everything does not mean water and ions, nor does `name CA` mean calcium, unless it names residues.
+    """
+    if not select and group is None:
+        return np.zeros(len(wanted), bool)
+    if re.search(r"\b(resname|resid|resnum)\b", select or "") and (wanted.all() or "resname" in (select or "")):
+        return wanted.copy()
+    if wanted.all() and select:
+        n_heavy = np.add.reduceat(table.heavy, table.residue_bounds[:-1], dtype=int)
+        return np.repeat(n_heavy > 1, np.diff(table.residue_bounds))
+    return wanted & ~np.isin(np.strings.upper(table.resnames), list(CALCIUM))
+
+
+def _atoms_at_detail(table: AtomTable, residue: Residue, wanted: Array, detail: Detail) -> Array:
     atoms = residue.atoms[wanted[residue.atoms]]
     if detail == "anchors" and residue.is_polymer:
-        return atoms[atoms == residue.anchor]
+        return atoms[atoms == residue.representative]
     if detail == "backbone":
         return atoms[np.isin(table.names[atoms], BACKBONE)]
     return atoms if detail == "all" else atoms[table.heavy[atoms]]
 
 
-def _molecule(table: AtomTable, chosen: list[tuple[Residue, Array]]) -> Molecule:
+def _molecule(table: AtomTable, residues: list[Residue], chosen: Chosen) -> Molecule:
     kept = np.concatenate([atoms for _, atoms in chosen])
     sizes = np.array([len(atoms) for _, atoms in chosen])
-    within = [np.argmax(atoms == residue.anchor) for residue, atoms in chosen]
-    columns = [(residue.name, residue.number, residue.insertion, residue.chain, residue.place) for residue, _ in chosen]
+    within = [np.argmax(atoms == residue.representative) for residue, atoms in chosen]
+    columns = [(*residue.label, residue.position) for residue, _ in chosen]
     names, numbers, insertions, chains, sequence = map(np.array, zip(*columns, strict=True))
-    residue_of, anchors = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes + within
+    ends = [(last.closes_ring_at, last.position) for last in residues if last.closes_ring_at is not None]
+    ring_positions = np.array(ends, int).reshape(-1, 2)
     return Molecule(
-        table.names[kept], table.elements[kept], residue_of, names, numbers, insertions, chains, sequence, anchors
+        atom_names=table.names[kept],
+        elements=table.elements[kept],
+        residue_of=np.repeat(np.arange(len(sizes)), sizes),
+        names=names,
+        numbers=numbers,
+        insertions=insertions,
+        chains=chains,
+        sequence=sequence,
+        anchors=np.cumsum(sizes) - sizes + within,
+        rings=np.searchsorted(sequence, ring_positions[np.isin(ring_positions, sequence).all(axis=1)]),
     )
 
 
-def _scaffold(residues: list[Residue], chosen: list[tuple[Residue, Array]]) -> tuple[Array, Scaffold]:
-    """The atoms to read: the chosen ones, and the anchors that join them along their chains."""
-    steps = [NEXT_CHAIN] + [after.place - before.place for before, after in pairwise(residues)]
+def _link_tree(residues: list[Residue], chosen: Chosen, frames: SampledFrames) -> tuple[Array, LinkTree]:
+    """The atoms to read, which are the chosen ones and the representatives along their chains, and their links."""
+    steps = [NEXT_CHAIN] + [after.position - before.position for before, after in pairwise(residues)]
     chains = np.cumsum(np.array(steps) >= NEXT_CHAIN)
-    own = {id(residue): atoms for residue, atoms in chosen}
+    own = {id(residue): atoms.tolist() for residue, atoms in chosen}
     needed = {chain for chain, residue in zip(chains, residues, strict=True) if id(residue) in own}
-    spine: list[int] = []
-    starts, hub_of = [], {}
+    parents: dict[int, int] = {}  # in the order of linking
+    polymers: list[list[int]] = []  # the sites of each fragment
+    ligands = []
     for residue, step, chain in zip(residues, steps, chains, strict=True):
-        atoms = own.get(id(residue), np.array([], int)).tolist()
-        if chain in needed:
-            if step != 1:
-                starts.append(len(spine))
-            # A ligand has no anchor near all its atoms, so each atom follows the one before.
-            for anchor in atoms if residue.kind == "other" else [residue.anchor]:
-                hub_of[anchor] = len(spine)
-                spine.append(anchor)
-            hub_of |= {atom: len(spine) - 1 for atom in atoms if atom not in hub_of}
-    read = np.array(sorted(hub_of))
-    return read, Scaffold(np.searchsorted(read, spine), np.array([hub_of[atom] for atom in read]), np.array(starts))
+        atoms, representative = own.get(id(residue), []), residue.representative
+        if residue.kind == "other" and atoms:
+            parents |= _ligand_links(atoms, frames)
+            ligands.append(atoms)
+        elif residue.kind != "other" and chain in needed:
+            if step != 1 or not polymers:
+                polymers.append([])
+            parents[representative] = polymers[-1][-1] if polymers[-1] else representative
+            polymers[-1].append(representative)
+            parents |= {atom: representative for atom in atoms if atom != representative}
+    fragment_of = {site: fragment for fragment, sites in enumerate(polymers + ligands) for site in sites}
+    read = np.array(sorted(parents))
+    return read, LinkTree(
+        parents=np.searchsorted(read, [parents[atom] for atom in read]),
+        order=np.searchsorted(read, list(parents)),
+        fragment_of=np.array([fragment_of[atom if atom in fragment_of else parents[atom]] for atom in read]),
+        sites=np.searchsorted(read, list(fragment_of)),
+        n_polymers=len(polymers),
+    )
 
 
-def _describe(table: AtomTable, chosen: list[tuple[Residue, Array]]) -> list[str]:
-    n_atoms = sum(len(atoms) for _, atoms in chosen)
-    places = np.array([residue.place for residue, _ in chosen])
-    chains = counted(1 + int(np.sum(np.diff(places) >= NEXT_CHAIN)), "chain")
-    lines = [f"Using {counted(len(chosen), 'residue')} in {chains} ({counted(n_atoms, 'atom')})."]
-    bounds = table.groups()
+def _ligand_links(atoms: list[int], frames: SampledFrames) -> dict[int, int]:
+    """Link each atom to the one before it or, if that is far in the first frame, to the nearest of those before."""
+    parents = [atoms[0], *atoms[:-1]]
+    for k in np.flatnonzero(frames.first_lengths(np.column_stack([atoms, parents])) > LONGEST_LINK / 3):
+        parents[k] = atoms[np.argmin(frames.first_lengths([(atoms[k], earlier) for earlier in atoms[:k]]))]
+    return dict(zip(atoms, parents, strict=True))
+
+
+def _describe(table: AtomTable, chosen: Chosen, n_rings: int) -> list[Notice]:
+    positions = np.array([residue.position for residue, _ in chosen if residue.kind != "other"])
+    counts = {
+        "n_residues": len(positions),
+        "n_chains": 1 + int(np.sum(np.diff(positions) >= NEXT_CHAIN)),
+        "n_atoms": sum(len(atoms) for _, atoms in chosen),
+        "n_rings": n_rings,
+        "others": Counter(residue.name for residue, _ in chosen if residue.kind == "other").most_common(),
+    }
+    notes = [Notice("molecule.using", counts)]
+    bounds = table.residue_bounds
     used = np.isin(np.arange(bounds[-1]), np.concatenate([residue.atoms for residue, _ in chosen]))
     unused = np.repeat(~np.logical_or.reduceat(used, bounds[:-1]), np.diff(bounds))
-    if unused.any():
-        lines.append(f"Left out: {_census(table, unused)}.")
+    if left_out := _census(table, unused & ~table.martini_sites):
+        notes.append(Notice("molecule.left_out", {"residues": left_out}))
+    if table.martini_sites.any():
+        notes.append(Notice("molecule.virtual_sites", {"n_sites": int(table.martini_sites.sum())}))
     if any(table.locations[~unused] != ""):
-        lines.append("Of atoms with alternate locations, the most occupied copy is used.")
-    return lines
+        notes.append(Notice("molecule.alternate_locations"))
+    return notes
 
 
-def _census(table: AtomTable, atoms: Array) -> str:
-    firsts = table.groups()[:-1]
-    counts = Counter(table.resnames[firsts[atoms[firsts]]].tolist())
-    return listed([f"{count:,} {name}" for name, count in counts.most_common()])
+def _census(table: AtomTable, atoms: Array) -> list[tuple[str, int]]:
+    """The names of the residues whose first atom is in the mask `atoms`, each with its count, the commonest first."""
+    firsts = table.residue_bounds[:-1]
+    return Counter(table.resnames[firsts[atoms[firsts]]].tolist()).most_common()
