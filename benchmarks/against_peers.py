@@ -215,13 +215,13 @@ def mending():
 
     topology, runs = datasets.wrapped_protein(100_000, 1)
     frames = mdtraj.load(runs[:8], top=topology)
-    scaffold = io.open_runs(runs[0], "all", topology=topology).selection.scaffold
+    tree = io.open_runs(runs[0], "all", topology=topology).selection.links
     # MDTraj gets the same links, with each atom after the one that it follows.
-    atoms = np.r_[scaffold.spine, np.setdiff1d(np.arange(frames.n_atoms), scaffold.spine)]
-    links = np.column_stack([scaffold.parents[atoms], atoms]).astype(np.int32)
+    atoms = tree.order
+    links = np.column_stack([tree.parents[atoms], atoms]).astype(np.int32)
 
     def with_ours():
-        make_whole(xyz := 10 * frames.xyz, 10 * frames.unitcell_vectors, scaffold)
+        make_whole(xyz := 10 * frames.xyz, 10 * frames.unitcell_vectors, tree)
         return xyz
 
     ours, mine = best_of(with_ours)

@@ -95,7 +95,7 @@ def others():
     example = sw.example("hairpin")
     dataset = io.open_runs(example["runs"], "heavy", topology=example["topology"])
     decoding, (xyz, boxes) = best_of(lambda: dataset.sources[0].read(dataset.selection.atoms), 9)
-    checking = best_of(lambda: make_whole(xyz, boxes, dataset.selection.scaffold), 9)[0]
+    checking = best_of(lambda: make_whole(xyz, boxes, dataset.selection.links), 9)[0]
     print(f"\nChecking whole frames for breaks takes {checking / decoding:.0%} of the time to decode them.")
 
 
