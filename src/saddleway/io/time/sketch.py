@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from saddleway.io.molecule.molecule import Molecule
-from saddleway.io.molecule.polymer import CAPS
+from saddleway.io.molecule.residues import CAPS
 from saddleway.io.time.repeats import frame_hashes
 from saddleway.metrics.lattice import minimum_image
 from saddleway.parallel import kernel
