@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from MDAnalysis.lib.distances import distance_array
 from molecules import residues, shape_of, tumble, universe, wobble, wrap, write
+
+from saddleway.workflows.contact_frames import read_frames
 
 CELLS = [
     [45, 50, 55, 90, 90, 90],
@@ -47,3 +50,52 @@ def test_fitted_frames_with_a_stale_box_are_untouched(cell, read, tmp_path):
     reading, values = read(write(tmp_path / "run.dcd", u, xyz, cell), write(tmp_path / "top.pdb", u))
     np.testing.assert_array_equal(values, xyz)
     assert "whole" not in " ".join(reading.lines)
+
+
+def rods(offsets):
+    """Straight chains of 12 Cα atoms along x."""
+    return [
+        ("ALA", k + 1, "ABCDEF"[chain], {"CA": np.add(offset, (3.7 * k, k % 2, 0))})
+        for chain, offset in enumerate(offsets)
+        for k in range(12)
+    ]
+
+
+def wrap_chains(xyz, cell, size=12):
+    """Each chain put back in the cell by its centre."""
+    centres = xyz.reshape(len(xyz), -1, size, 3).mean(axis=2)
+    return xyz + np.repeat(wrap(centres, cell) - centres, size, axis=1)
+
+
+@pytest.mark.parametrize("angles", [[90, 90, 90], [60, 60, 90], [109.47, 109.47, 109.47]])
+@pytest.mark.parametrize("wrapping", [None, wrap_chains, wrap])
+def test_a_complex_longer_than_half_the_box_stays_whole(angles, wrapping, read, tmp_path):
+    u, cell = universe(rods([(0, 0, 0), (100, 0, 0), (33, 0, 6), (66, 0, 0)])), [165, 165, 165, *angles]
+    xyz = tumble(wobble(u, 20, size=0.1))
+    run = write(tmp_path / "run.dcd", u, wrapping(xyz, cell) if wrapping else xyz, cell)
+    _, values = read(run, write(tmp_path / "top.pdb", u), ordered=False)
+    np.testing.assert_allclose(shape_of(values), shape_of(xyz), atol=1e-3)
+    assert wrapping or np.array_equal(values, xyz)
+
+
+@given(cell=st.sampled_from(CELLS), seed=st.integers(0, 99), wrapping=st.sampled_from([wrap_chains, wrap]))
+def test_free_chains_touch_by_minimum_image(cell, seed, wrapping, tmp_path):
+    u = universe([part for chain in "ABCDEF" for part in residues(chain=chain, atoms={"CA": (0, 0, 0)})])
+    coil = wobble(universe(residues(atoms={"CA": (0, 0, 0)})), 15, size=0.1)
+    xyz = wrapping(np.hstack([tumble(coil, 6 * seed + k) for k in range(6)]), cell)
+    options = {"topology": write(tmp_path / "top.pdb", u), "ordered": False}
+    frames = read_frames(write(tmp_path / "run.dcd", u, xyz, cell), None, options)[1]
+    first, second = frames.pairs.T
+    expected = np.array([distance_array(x, x, np.float32(cell))[first, second] for x in xyz])
+    clear = abs(expected - 7.3) > 1e-3
+    np.testing.assert_array_equal(frames.values()[clear], (expected < 7.3)[clear])
+
+
+def test_a_fitted_complex_does_not_touch_the_images_of_a_stale_box(tmp_path):
+    u = universe(rods([(0, 0, 0), (37, 0, 6), (74, 0, 0)]))
+    xyz, options = wobble(u, 10, size=0.1), {"topology": write(tmp_path / "top.pdb", u), "ordered": False}
+    stale, none = (
+        read_frames(write(tmp_path / "run.dcd", u, xyz, cell), None, options)[1].values()
+        for cell in ([90, 130, 130, 90, 90, 90], None)
+    )
+    np.testing.assert_array_equal(stale, none)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from saddleway.io.molecule.molecule import AMINO_ACIDS
 from saddleway.store import Array
 
 CALCIUM = {"CA", "CAL", "CA2", "CA2+", "CA+2", "CA+", "C0"}
@@ -39,9 +40,10 @@ class AtomTable:
         self.martini_sites = martini & (alpha_carbons | np.isin(self.names, ["SCP", "SCN", "SCD"]))
         # An initial tells no element in the name of a bead or an ion: MG, HIS, DS.
         sizes = np.diff(self.residue_bounds)
-        self.one_bead_per_residue = not (alpha_carbons.any() or martini or "N" in self.names)
+        amino_acids = np.isin(self.resnames[self.residue_bounds[:-1]], list(AMINO_ACIDS))
+        self.one_bead_per_residue = bool(amino_acids.any() and (sizes[amino_acids] == 1).all())
         beads = martini | np.isin(self.names, ["DP", "DS", "DB"])
-        beads |= np.repeat(sizes == 1, sizes) & ((self.resnames == self.names) | self.one_bead_per_residue)
+        beads |= np.repeat(sizes == 1, sizes) & (self.one_bead_per_residue | (self.resnames == self.names))
         light = np.isin(self.elements, ["H", "D", "M", "Vs"]) | np.strings.startswith(self.names, "LP")
         self.heavy = (beads | ~light) & ~self.martini_sites
 

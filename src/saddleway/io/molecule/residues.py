@@ -106,9 +106,9 @@ def _recognise(table: AtomTable, atoms: Array) -> Residue:
         kind = "cap"
     elif name.upper() in CALCIUM and mark == "CA":
         kind = "other"
-    elif set(by_name) == {"P"}:
-        kind = "nucleic"
     elif not mark and len(atoms) == 1 and plain_name(name) in AMINO_ACIDS and table.one_bead_per_residue:
         kind = "protein"
+    elif set(by_name) == {"P"}:
+        kind = "nucleic"
     number, insertion, chain = int(table.numbers[atom]), str(table.insertions[atom]), str(table.chains[atom])
     return Residue(atoms, by_name, name, number, insertion, chain, kind, atom)
