@@ -25,6 +25,7 @@ class Moments:
     powers: Array
     """Each column's sum, and sum of squares."""
     products: Array
+    """XᵀX of the centred rows X, with shape (d, d); or its product with the `probe`, with the probe's shape."""
 
     @staticmethod
     def plan(sample: Array, n_modes: int) -> tuple[Array, Array | None]:
@@ -38,6 +39,7 @@ class Moments:
 
     @classmethod
     def of(cls, origin: Array, probe: Array | None, rows: Array) -> "Moments":
+        """The sums over `rows` of shape (n, d), with the `origin` and `probe` from `plan`."""
         centred = np.subtract(rows, origin, dtype=np.float32)
         factor = centred.astype(float) if len(origin) <= NARROW else centred
         products = factor.T @ (factor if probe is None else factor @ probe)

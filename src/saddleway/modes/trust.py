@@ -10,12 +10,19 @@ from saddleway.runs import Runs, ranges, sampled
 from saddleway.store import Array
 
 SPLITS = 3
+"""Random splits into halves: the fewest whose median is not decided by one unlucky split."""
 HALF_SAMPLE = 20_000
+"""The most frames of a half that are refitted, which bounds the cost of the check."""
 SAME_MODE = 0.9
+"""The cosine, an angle of 26°, from which two estimates count as one mode."""
 
 
 def reproducibility(w: Array, runs: Runs, seed: int) -> Array:
-    """For each mode, the median cosine between its counterparts in two halves of the runs or time blocks."""
+    """For each mode, the median cosine between its counterparts in two halves of the runs or time blocks.
+
+    `w` holds the mode coordinates, with shape (frames, modes). The result has shape (modes,), from 0 to 1, and is 0
+    if there are too few frames to split.
+    """
     blocks, rng, halves = runs.blocks(4), np.random.default_rng(seed), []
     if len(w) < 4 * w.shape[1]:
         return np.zeros(w.shape[1])
@@ -40,16 +47,20 @@ def _counterparts(w: Array) -> Array:
 
 
 def is_gaussian(kurtosis: Array, w: Array, runs: Runs, ordered: bool) -> Array:
-    """Whether each mode's excess kurtosis is within what JADE would dig out of Gaussian noise with the same memory."""
+    """Whether each mode's excess kurtosis is within what JADE finds in Gaussian noise of the same autocorrelation.
+
+    `kurtosis` and the result have shape (modes,), and the coordinates `w` shape (frames, modes). Frames that are not
+    `ordered` count as independent.
+    """
     lags = 2 ** np.arange(int(np.log2(max(runs.lengths.max() // 4, 1))) * ordered)
     inflation = 1 + 2 * np.maximum(0.75 * lags, 1) @ autocorrelation(w, runs, lags, 4000) ** 4
     (n, m), long_tailed = w.shape, kurtosis > 0
 
     def limit(independent: Array | int) -> Array:
         """Sampling noise, plus what one mode gains by pointing at the frame furthest out."""
-        return (3 + 0.8 * np.sqrt(m)) * np.sqrt(24 / independent) + long_tailed * (
-            m + 5 * np.sqrt(m)
-        ) ** 2 / independent
+        standard_error = np.sqrt(24 / independent)
+        largest_squared_norm = m + 5 * np.sqrt(m)
+        return (3 + 0.8 * np.sqrt(m)) * standard_error + long_tailed * largest_squared_norm**2 / independent
 
     # A slow two-state mode has few independent frames, and is plainly not Gaussian all the same.
     return abs(kurtosis) < np.maximum(np.minimum(limit(n / inflation), 1), limit(n))

@@ -54,6 +54,6 @@ def _cgroup_limits() -> Iterator[int]:
         if version in groups:
             # A container mounts only its own part of the hierarchy, which starts at `root`.
             inside = groups[version].relative_to(root) if groups[version].is_relative_to(root) else Path()
-            for group in (inside, *inside.parents):
+            for level in (inside, *inside.parents):
                 with suppress(OSError, ValueError):  # no such controller here, or the limit is "max"
-                    yield int(Path(mount_point, group, _LIMIT_FILES[version]).read_text())
+                    yield int(Path(mount_point, level, _LIMIT_FILES[version]).read_text())

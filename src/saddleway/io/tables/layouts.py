@@ -58,7 +58,7 @@ def _xvg(text: str) -> Cells:
     unit = units[0] if len(units) == 1 else ""
     series = [f"{legend} {unit}".strip() for legend in legends] or [y]
     width = len(body.partition("\n")[0].split())
-    headings = [x, *series, *[""] * width][:width]
+    headings = [x or "time", *series, *[""] * width][:width]
     return Cells(headings, read_rows(_without_cut_line(body), width))
 
 

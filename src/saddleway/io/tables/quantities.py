@@ -38,10 +38,6 @@ _UNITS = {
 _OTHER_UNITS = r"[(\[](K|bar|atm|nm|nm\^[23]|Å|rad|deg|degrees|%|s|sec|seconds|min|h|J|kg/m\^3|g/mL)[)\]]"
 
 _QUANTITIES = {
-    "wall clock": r"\b(wall\w*|elapsed|remaining|cpu|clock|timestamp|date\w*|real time|run time|speed|progress)\b",
-    "step": r"^(md |time )?(n?steps?|ts|timestep)( number| no)?$",
-    "time": r"\b(sim)?time\b|^t$",
-    "frame": r"^frames?( number| no| index| idx| id)?$|^(n|i)frame$",
     "negated logarithm": r"^(neg(ative)?|minus) ?(log|ln)",
     "log10-weight": r"\blog ?10 ?(w|wts?|weights?)\b",
     "log-weight": r"\b(log|ln) ?(of )?(w|wts?|(re)?weights?)\b|\b(w|weights?) (log|ln)\b|^lw$",
@@ -51,6 +47,10 @@ _QUANTITIES = {
     "potential energy": r"potential|\b(e ?pot|ep ?tot|pot ?eng|pot|pe)\b",
     "total energy": r"^(ene )?total( energy)?$|^(e ?tot|tot ?eng|e total)$",
     "energy": r"energ|^(e|u|ene|ener)$",
+    "wall clock": r"\b(wall\w*|elapsed|remaining|cpu|clock|timestamp|date\w*|real time|run time|speed|progress)\b",
+    "step": r"^(md |time )?(n?steps?|ts|timestep)( number| no)?$",
+    "time": r"\b(sim)?time\b|^t$",
+    "frame": r"^frames?( number| no| index| idx| id)?$|^(n|i)frame$",
     "other": (
         r"\b(temp(erature|avg)?|press?(ure)?|density|vol(ume)?|box"
         r"|rms[df]|rg|gyration|dist(ance)?|angle|phi|psi|cv|rct|log\w*|ln)\d*\b"

@@ -85,7 +85,10 @@ def read_plain(text: str) -> Cells:
     for line in header:
         body = body.replace(f"\n{line}\n", "\n")
     headings = [" ".join(parts).strip() for parts in zip(*header.values(), strict=True)] or [""] * width
-    return Cells(headings, read_rows(body, width, delimiter), delimiter)
+    titles = "\n".join(line for line in above.split("\n") if line not in header)
+    units = set(re.findall(r"(?:\bin |[(\[]|[Uu]nits?\W+)(kJ/mol|kcal/mol|eV\b|hartree)", titles))
+    unit = units.pop() if len(units) == 1 else None
+    return Cells(headings, read_rows(body, width, delimiter), delimiter, energy_unit=unit)
 
 
 def _delimiter(head: list[str], sample: list[str]) -> str | None:
@@ -121,7 +124,9 @@ def _headings(line: str, width: int, delimiter: str | None) -> list[str] | None:
         is_title = width > 1 and not any(cells[1:]) and cells[0].lower() not in ("energy", "weight")
         return None if is_title else [*cells, *[""] * width][:width]
     line = line.strip()
-    words_with_units = re.findall(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?', line)
+    words_with_units = re.findall(
+        r'(?i)"[^"]*"|(?:(?:potential|kinetic|total) (?=energ))?\S+(?:\s+[(\[].*?[)\]])?', line
+    )
     clock_and_rest = re.split(r"(?i)^((?:time|t|frame|step)\b(?:\s*[(\[].*?[)\]])?)\s+", line)[1:]
     splits = (re.split(r"\s{2,}|\t", line), line.split(","), words_with_units, clock_and_rest, [line])
     return next(([cell.strip(' "') for cell in cells] for cells in splits if len(cells) == width), None)
