@@ -35,6 +35,7 @@ class Runs(Record):
 
     @property
     def n_frames(self) -> int:
+        """The number of frames in all runs together."""
         return int(self.bounds[-1])
 
     @property
@@ -44,6 +45,7 @@ class Runs(Record):
 
     @property
     def lengths(self) -> Array:
+        """The number of frames in each run."""
         return np.diff(self.bounds)
 
     @property
@@ -72,13 +74,13 @@ class Runs(Record):
         return run, rows - self.bounds[run]
 
     def lagged(self, lag: int, at_most: int | None = None) -> Array:
-        """Rows `t` for which `t + lag` is in the same run; with `at_most`, evenly spread ones."""
+        """The rows `t` for which row `t + lag` is in the same run; or `at_most` evenly spread ones."""
         starts = Runs.of(np.maximum(self.lengths - lag, 0))
         run, place = starts.locate(spaced(starts.n_frames, at_most or starts.n_frames))
         return self.bounds[run] + place
 
     def blocks(self, at_least: int) -> "Runs":
-        """The most independent units there are: whole runs if there are `at_least` many, else pieces of runs."""
+        """Units for resampling: the runs themselves if there are `at_least` many, else about that many pieces."""
         if len(self) >= at_least:
             return self
         parts = np.ceil(self.lengths * at_least / self.n_frames).astype(int)
@@ -104,7 +106,7 @@ def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
 
 
 def stretches(values: Array, runs: Runs) -> tuple[Array, Array]:
-    """Start and stop rows of each longest stretch of equal values within one run."""
+    """The start and exclusive stop rows of each visit: successive equal `values`, one per frame, within one run."""
     changes = np.ones(len(values) + 1, bool)
     changes[1:-1] = values[1:] != values[:-1]
     changes[runs.bounds] = True

@@ -14,7 +14,7 @@ def leading_span(rows: Array, n: int, turns: int = 3) -> Array:
 
 
 def leading_axes(points: Array, n: int = 32) -> Array:
-    """Up to `n` orthonormal directions, as columns, that hold most of the points' variance."""
+    """Approximately the first `n` principal axes, as columns, of `points` of shape (rows, d); the identity if d ≤ n."""
     if points.shape[1] <= n:
         return np.eye(points.shape[1], dtype=points.dtype)
     centred = points - points.mean(axis=0)

@@ -8,20 +8,23 @@ from saddleway.store import Array, read_only
 
 
 def column_moments(values: Array) -> Array:
-    """The means of the first four powers of each column, of shape (4, columns)."""
+    """The first four raw moments, of shape (4, columns), of `values` of shape (n, columns)."""
     values = read_only(np.ascontiguousarray(values, np.float32))
     return np.sum(for_blocks(lambda rows: _power_sums(values[rows]), len(values), 65536), axis=0) / len(values)
 
 
 def excess_kurtosis(values: Array) -> Array:
-    """Of each column; 0 for a Gaussian or a constant."""
+    """The excess kurtosis of each column of `values`, of shape (n, columns); 0 for a Gaussian or a constant."""
     m1, m2, m3, m4 = column_moments(values)
     second, fourth = m2 - m1**2, m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4
     return np.divide(fourth, second**2, out=np.full(len(second), 3.0), where=second > 0) - 3
 
 
 def autocorrelation(values: Array, runs: Runs, lags: Array, at_most: int = 20_000) -> Array:
-    """Of each centred column at each lag, of shape (lags, columns). Every lag must fit in some run."""
+    """The autocorrelation, of shape (lags, columns), of `values` of shape (frames, columns) whose means are zero.
+
+    `lags` are in frames, and each must fit in some run. Each uses `at_most` evenly spread pairs, none across two runs.
+    """
     found = np.empty((len(lags), values.shape[1]))
     for k, lag in enumerate(lags):
         rows = runs.lagged(lag, at_most)

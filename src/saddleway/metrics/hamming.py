@@ -25,7 +25,7 @@ def pack(bits: Array) -> Array:
 
 
 def unpack(maps: Array, n_bits: int) -> Array:
-    """The inverse of `pack`."""
+    """Packed maps of shape (n, words) as booleans of shape (n, n_bits): the inverse of `pack`."""
     return np.unpackbits(np.ascontiguousarray(maps).view(np.uint8), axis=-1, count=n_bits, bitorder="little").view(bool)
 
 
@@ -49,7 +49,10 @@ def keep_bits(maps: Array, bits: Array) -> Array:
 
 
 def hamming_to(maps: Array, other: Array, mask: Array | None = None) -> Array:
-    """How many bits of each map differ from the map `other`, counting only those set in `mask`."""
+    """The Hamming distance from each of `maps`, of shape (n, words), to the map `other`, of shape (words,).
+
+    With a packed `mask`, only the bits set in it count.
+    """
     distances = np.empty(len(maps), np.int32)
 
     def count(rows: slice) -> None:
@@ -61,7 +64,13 @@ def hamming_to(maps: Array, other: Array, mask: Array | None = None) -> Array:
 
 
 def distinct(points: Array) -> tuple[Array, Array]:
-    """Merge identical rows: the first row of each kind, in order of appearance, and the kind of every row."""
+    """Find the distinct rows of `points`, of shape (n, d).
+
+    Returns
+    -------
+    first, inverse
+        The index at which each distinct row first appears, ascending; and for every row, its place in `first`.
+    """
     points = np.ascontiguousarray(points)
     width = points.shape[1] * points.itemsize
     keys = points.view(np.uint64 if width == 8 else np.dtype((np.void, width))).ravel()

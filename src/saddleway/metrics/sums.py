@@ -9,7 +9,22 @@ from saddleway.store import Array, read_only
 
 
 def group_sums(points: Array, groups: Array, n_groups: int, weights: Array | None = None) -> tuple[Array, Array]:
-    """Each group's weighted sum of rows, and its total weight. Rows of a negative group are left out."""
+    """Sum the rows of `points` by group.
+
+    Parameters
+    ----------
+    points
+        Features of shape (n, d), or packed maps of shape (n, words), which count as d = 64 × words zeros and ones.
+    groups
+        The group of each row, below `n_groups`. Rows of a negative group are left out.
+    weights
+        The weight of each row; by default 1.
+
+    Returns
+    -------
+    sums, totals
+        Each group's weighted sum, of shape (n_groups, d), and its total weight.
+    """
     packed = is_packed(points)
     sums = np.zeros((n_groups, points.shape[1] * (64 if packed else 1)))
     totals = np.zeros(n_groups)
@@ -21,7 +36,7 @@ def group_sums(points: Array, groups: Array, n_groups: int, weights: Array | Non
 
 
 def group_means(points: Array, groups: Array, n_groups: int, weights: Array | None = None) -> Array:
-    """Each group's weighted mean row; zeros for an empty group."""
+    """Each group's weighted mean, of shape (n_groups, d); zeros for an empty group. See `group_sums`."""
     sums, totals = group_sums(points, groups, n_groups, weights)
     return sums / np.where(totals > 0, totals, 1)[:, None]
 

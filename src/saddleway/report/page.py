@@ -27,6 +27,8 @@ UNITS = {"rmsf": "Å", "energy": "kJ/mol", "held_out_score": "nats", "score_erro
 
 @dataclass
 class Section:
+    """A titled part of the page, with the names of its plots and its tables as text."""
+
     title: str
     note: str = ""
     widget: str = ""
@@ -86,10 +88,12 @@ def _tables(result: Landscape | Pathways, **captions: str) -> list[dict[str, Any
 
 
 def _named(plots: dict[str, Any], *prefixes: str) -> list[str]:
+    """The names of the plots that start with any of `prefixes`, in the order of these."""
     return [name for prefix in prefixes for name in plots if name.startswith(prefix)]
 
 
 def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], dict[str, Any]]:
+    """The sections of a `pathways` report, and the data for the panel of each node."""
     nodes, panels = result.network.nodes, []
     # The more nodes there are, the coarser each one's map and structure, so that the file stays small.
     cells, atoms = int(np.clip(np.sqrt(4e5 / len(nodes)), 10, 100)), int(np.clip(20_000 / len(nodes), 20, 600))
@@ -146,6 +150,7 @@ def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], d
 
 
 def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section], dict[str, Any]]:
+    """The sections of a `landscape` report, and the data for its widgets. Adds the plots of other levels to `plots`."""
     del plots["projection_substate"]
     levels = {level: size for level, size in enumerate(result.hierarchy.sizes) if size <= 1000 or level == result.level}
     levels = dict(sorted(sorted(levels.items(), key=lambda item: abs(item[0] - result.level))[:10]))

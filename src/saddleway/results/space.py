@@ -12,7 +12,11 @@ from saddleway.synthesis.geometry import Bonds, fixed_directions
 
 
 def flat_features(reference: Array | None, torsions: Array | None, values: Array) -> Array:
-    """What modes are fitted on: torsions, coordinates superposed on `reference`, or features as they are."""
+    """What modes are fitted on, of shape (frames, features).
+
+    For `values` of shape (frames, atoms, 3) in Å: the cosines and sines of the `torsions`, or else the coordinates
+    superposed on `reference`. With neither, `values` are features already.
+    """
     if torsions is not None:
         return torsion_features(values, torsions)
     return (values if reference is None else superpose(values, reference)).reshape(len(values), -1)
@@ -23,31 +27,37 @@ class Space(Record):
 
     modes: Modes
     reference: Array | None = None
-    """The structure that frames are superposed on."""
+    """The structure that frames are superposed on, of shape (atoms, 3) in Å."""
     torsions: Array | None = None
+    """The four atoms of each torsion, of shape (torsions, 4)."""
     mean_structure: Array | None = None
+    """The mean of the superposed frames, of shape (atoms, 3) in Å."""
     motions: Array | None = None
-    """Each mode as displacements of shape (3 atoms, n_modes). For torsions, the best linear fit."""
+    """Each mode as displacements in Å, of shape (3 atoms, modes). For torsions, the best linear fit."""
     bonds: Bonds | None = None
     largest_residual: float = np.inf
-    """Well beyond what `place` leaves of any real frame."""
+    """A frame is novel if its residual from `place` exceeds this: about 1.5 times the largest of real frames."""
 
     @property
     def is_cartesian(self) -> bool:
+        """Whether the modes are of coordinates, and not of torsions or of features."""
         return self.reference is not None and self.torsions is None
 
     def project(self, values: Array) -> Array:
-        """The mode coordinates of frames of shape (n, atoms, 3), or of features."""
+        """Mode coordinates of shape (n, modes), for frames of shape (n, atoms, 3) in Å or (n, features)."""
         return self.place(values)[0]
 
     def place(self, values: Array) -> tuple[Array, Array]:
-        """Mode coordinates, and the distance that remains between each frame and what they rebuild."""
+        """As `project`, and also each frame's residual: its distance from its reconstruction from the modes.
+
+        Residuals have shape (n,) and the unit of the features, which is Å for coordinates.
+        """
         features = flat_features(self.reference, self.torsions, values)
         w = self.modes.transform(features)
         return w, np.linalg.norm(features - self.modes.reconstruct(w), axis=1)
 
     def structures(self, w: Array, *, repair: bool = True) -> Array:
-        """Coordinates of shape (n, atoms, 3) for mode coordinates `w`, with bonds mended unless `repair` is off."""
+        """Coordinates of shape (n, atoms, 3) in Å for `w` of shape (n, modes); `repair` restores bond lengths."""
         require(self.motions is not None, "This needs atoms, and the result was made from bare features.")
         assert self.motions is not None and self.mean_structure is not None and self.bonds is not None
         xyz = (np.asarray(w, np.float32) @ self.motions.T.astype(np.float32)).reshape(len(w), -1, 3)

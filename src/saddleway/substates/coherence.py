@@ -10,7 +10,10 @@ from saddleway.substates.hierarchy import MarkovDiffusion
 
 
 def variance_explained(labels: Array, values: Array) -> float:
-    """The share of the variance that lies between clusters, less what so many clusters would explain by chance."""
+    """The adjusted R² of `values` on the clusters `labels`, both of shape (n,).
+
+    It is about 0 for random clusters, and NaN if the values are constant or no more than the clusters.
+    """
     labels = np.unique(labels, return_inverse=True)[1]
     residuals = values - (np.bincount(labels, values) / np.bincount(labels))[labels]
     freedom = len(values) - labels.max() - 1
@@ -18,10 +21,23 @@ def variance_explained(labels: Array, values: Array) -> float:
 
 
 def energy_coherence(energy: Array, labels: Array, w: Array, vectors: Array, runs: Runs, seed: int) -> DataFrame:
-    """The energy variance that the substates explain, and that other partitions into as many clusters do.
+    """The energy variance that the substates explain, and that three controls do.
 
     Frames near in time are near in energy whatever the clusters. The time-shifted control keeps the substates, but
-    slides the energies along each run, so it shows how much that alone, and the differences between runs, explain.
+    rolls the energies along each run, so it shows how much that alone, and the differences between runs, explain.
+
+    Parameters
+    ----------
+    energy, labels
+        Each frame's energy in kJ/mol, NaN if unknown, and its substate.
+    w, vectors
+        The mode coordinates, of shape (frames, modes), and the modes, of shape (features, modes).
+
+    Returns
+    -------
+    DataFrame
+        `partition`, `clusters` and `variance_explained`, with a row each for the substates, the same clustering on
+        unwhitened principal components, k-means, and the time-shifted control.
     """
     from sklearn.cluster import KMeans
 

@@ -11,7 +11,11 @@ from saddleway.store import Array
 
 
 def neighbour_graph(points: Array, n_neighbours: int) -> csr_array:
-    """C_ij = 1 if either of two distinct points is among the other's nearest, or i = j; with weak bridges."""
+    """The connected nearest-neighbour graph of distinct `points`, of shape (n, d), as a symmetric (n, n) matrix.
+
+    C_ij is 1 if either point is among the other's `n_neighbours` nearest, or if i = j. Separate components are joined
+    by links of weight 0.01 or less.
+    """
     n = len(points)
     found, reach = nearest(points, points, min(n_neighbours + 1, n))
     links = csr_array((np.ones(found.size), found.ravel(), np.arange(n + 1) * found.shape[1]), (n, n))

@@ -17,14 +17,18 @@ ENTRIES = 48
 OWNERS = 8
 """Substates that may share one point."""
 CORE = 0.55
+"""The core of a diffused row is its entries above this share of the largest."""
 
 
 class Level(Record):
     """Which substates own each point, as a sparse matrix. Substates are numbered by falling size."""
 
     starts: Array
+    """The row pointers of the (points, substates) matrix in CSR form."""
     owners: Array
+    """Its column indices."""
     shares: Array
+    """Its values: probabilities that sum to one in each row."""
     labels: Array
     """The largest owner of each point."""
 
@@ -106,10 +110,10 @@ def _coarsen(walk: csr_array, stationary: Array) -> csr_array:
     chosen, kernels = _kernels(walk, stationary)
     # O_ij ∝ K_ij q_j with q ∝ Kᵀπ. Updating K and q from this O gives Kq = π exactly, so one step of EM is all.
     ownership = csr_array(kernels.T @ diags_array(kernels @ stationary))
-    while (bare := ownership.sum(axis=1) == 0).any():  # every node needs some kernel: take the neighbours'
-        borrowed = diags_array(bare.astype(float)) @ walk @ ownership
-        assert borrowed.count_nonzero(), "the graph has come apart"
-        ownership = normalised(ownership + borrowed)
+    while (unowned := ownership.sum(axis=1) == 0).any():  # every node needs some kernel: take the neighbours'
+        from_neighbours = diags_array(unowned.astype(float)) @ walk @ ownership
+        assert from_neighbours.count_nonzero(), "the graph has come apart"
+        ownership = normalised(ownership + from_neighbours)
     # A chosen node keeps at least half of itself, or a few hubs would soon be everyone's largest owner.
     selves = csr_array((np.ones(len(chosen)), (chosen, np.arange(len(chosen)))), ownership.shape)
     return normalised(largest_entries(normalised(ownership) + selves, OWNERS))

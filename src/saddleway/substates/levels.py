@@ -9,16 +9,28 @@ from saddleway.store import Array
 from saddleway.substates.hierarchy import Hierarchy
 
 MOST_SUBSTATES = 150
-"""No finer level is chosen unasked."""
+"""No level with more substates is chosen by default."""
 MOST_MODELLED = 1500
+"""No level with more substates can be used, since each gets its own dynamical model."""
 TIME_BLOCKS = 40
+"""The points are cut into this many consecutive blocks for cross-validation."""
 
 
 def held_out_scores(points: Array, hierarchy: Hierarchy) -> tuple[Array, Array]:
-    """How well each level predicts frames that it was not fitted on, and the standard error of its gap to the best.
+    """Cross-validate each level of a hierarchy as a Gaussian mixture.
 
-    The score is the mean log-likelihood of alternate blocks of `points`, which are in order of time, under one
-    Gaussian per substate fitted on the blocks between. It is NaN for levels too fine to use.
+    Alternate blocks of time are scored under one Gaussian per substate, fitted on the blocks between.
+
+    Parameters
+    ----------
+    points
+        What the hierarchy was built on, in order of time; shape (n, modes).
+
+    Returns
+    -------
+    scores, errors
+        For each level, the mean log-likelihood per point in nats, and the standard error of its difference from the
+        best level's. Both are NaN for levels too fine to use.
     """
     rows = spaced(len(points), 20_000)
     block = np.arange(len(rows)) * min(TIME_BLOCKS, len(rows)) // len(rows)
@@ -37,7 +49,10 @@ def held_out_scores(points: Array, hierarchy: Hierarchy) -> tuple[Array, Array]:
 
 
 def _log_likelihood(train: Array, labels: Array, test: Array) -> Array:
-    """Substates share the shape of their covariance, and each has its own centre and scale."""
+    """The log-likelihood of each row of `test` under a Gaussian mixture fitted on `train` and its `labels`.
+
+    The components share the shape of their covariance, and each has its own centre and scale.
+    """
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     d, centres = train.shape[1], group_means(train, labels, len(sizes))
     residuals = train - centres[labels]
@@ -52,12 +67,12 @@ def _log_likelihood(train: Array, labels: Array, test: Array) -> Array:
 
 
 def best_level(scores: Array, errors: Array) -> int:
-    """The coarsest level that predicts as well as the best, within one standard error."""
+    """The coarsest level within one standard error of the best, given the two arrays from `held_out_scores`."""
     return int(np.flatnonzero(scores >= np.nanmax(scores) - errors - 0.01)[-1])
 
 
 def central_points(points: Array, labels: Array) -> Array:
-    """Each substate's centre: the index of its point nearest to its mean."""
+    """For each label, the index of its point nearest to its mean. `points` has shape (n, d) and `labels` (n,)."""
     sums, sizes = group_sums(points, labels, labels.max() + 1)
     distances = np.square(points - (sums / np.maximum(sizes, 1)[:, None])[labels]).sum(axis=1)
     order = np.lexsort((distances, labels))
@@ -65,7 +80,10 @@ def central_points(points: Array, labels: Array) -> Array:
 
 
 def reach_scores(points: Array, hierarchy: Hierarchy, w: Array, runs: Runs) -> Array:
-    """The paper's measure for each level: the share of points within the mean step plus 3σ of the nearest centre."""
+    """The paper's measure for each level: the share of `points` within one step of the nearest substate's centre.
+
+    One step is the mean plus three standard deviations of the distance between successive rows of `w` within `runs`.
+    """
     rows = runs.lagged(1, 100_000)
     steps = np.linalg.norm(w[rows + 1] - w[rows], axis=1) if len(rows) else np.zeros(1)
     centres = (points[central_points(points, hierarchy.labels(level))] for level in range(len(hierarchy.levels)))

@@ -20,18 +20,31 @@ class Autoregression(Record):
     """w_t = A₁ w_(t−1) + A₂ w_(t−2) + e_t with e ~ N(0, R), where w is taken about the substate's centre."""
 
     centres: Array
+    """The mean of each substate, of shape (substates, modes)."""
     first: Array
-    """A₁ of each substate."""
+    """A₁ of each substate, of shape (substates, modes, modes)."""
     second: Array
+    """A₂, of the same shape."""
     noise: Array
-    """R of each substate."""
+    """The noise covariance R, of the same shape."""
     n_triples: Array
+    """How many triples of successive frames each substate's model was fitted on."""
     radius: float
     """The norm of the outermost real frame."""
 
     @classmethod
     def fit(cls, w: Array, labels: Array, runs: Runs) -> "Autoregression":
-        """Least squares on triples of frames from one run, each belonging to the substate of its middle frame."""
+        """Fit a model for each substate by least squares on triples of successive frames.
+
+        Parameters
+        ----------
+        w
+            Mode coordinates of shape (frames, modes).
+        labels
+            The substate of each frame, from 0. A triple belongs to the substate of its middle frame.
+        runs
+            Where each run lies among the rows of `w`. No triple spans two runs.
+        """
         n, m = labels.max() + 1, w.shape[1]
         centres, middles = group_means(w, labels, n), runs.lagged(2, MOST_TRIPLES) + 1
         require(len(middles), "No run has three frames, which a second-order model needs.")
@@ -57,12 +70,15 @@ class Autoregression(Record):
         return np.sort(abs(np.linalg.eigvals(companion)))[::-1]
 
     def decay_times(self, substate: int, dt: float = 1.0) -> Array:
-        """−dt / ln |λ|, longest first; infinite where a motion does not decay."""
+        """The 2 × modes decay times −dt / ln |λ| in the unit of `dt`, longest first; infinite where |λ| ≥ 1."""
         moduli = np.maximum(self.eigenvalues(substate), 1e-300)
         return np.divide(-dt, np.log(moduli), out=np.full(len(moduli), np.inf), where=moduli < 1)
 
     def stream(self, start: Array, n_frames: int, rng: np.random.Generator) -> Iterator[Array]:
-        """Blocks of a run that follows the model of the nearest centre at each step; an error if it diverges."""
+        """Generate one run of `n_frames` from `start`, of shape (modes,), in blocks of shape (frames, modes).
+
+        Each step uses the model of the nearest centre. A `SaddlewayError` is raised if the run diverges.
+        """
         variances, axes = np.linalg.eigh(self.noise)
         roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
         steps = np.concatenate([self.first, self.second, roots], axis=2).astype(np.float32)

@@ -1,4 +1,4 @@
-"""A generator that is bounded by construction, and keeps both the populations and the memory of the runs.
+"""A generator that is bounded by construction, and keeps both the populations and the autocorrelations of the runs.
 
     w_t = μ_s + S_s z_t
 
@@ -17,23 +17,28 @@ from saddleway.parallel import summing_kernel
 from saddleway.store import Array, Record
 
 BLOCK = 4096
-SETTLING = 8
-"""The jump at a switch is spread out: it fades by this many factors of e before the next can come."""
+"""Frames are generated this many at a time."""
+JUMP_DECAY = 8
+"""The jump at a switch of state is smoothed: it decays by this many factors of e within one window."""
 
 
 class Generator(Record):
-    """Made by `dynamics.fitting.fit_generator`. The first axis of each array is the generator's own state."""
+    """A Markov-switching autoregression of mode coordinates, made by `synthesis.fitting.fit_generator`."""
 
     substates: Array
     """The landscape's substate that each state stands for."""
     centres: Array
+    """μ of each state, of shape (states, modes)."""
     roots: Array
+    """S of each state, of shape (states, modes, modes)."""
     bases: Array
-    """The axes of each state's z. At a switch z is turned from one set to the other, which keeps its distribution."""
+    """The orthonormal axes of each state's z, of shape (states, modes, modes). A switch rotates z to the new ones."""
     memory: Array
     """Shape (states, 4, modes): two reflection coefficients, the slow part's coefficient and its share of variance."""
     transitions: Array
+    """The reversible transition matrix at a lag of `window`, of shape (states, states)."""
     window: int
+    """The lag of the Markov chain, in frames."""
     labels: Array
     """The state of each real frame."""
 
@@ -46,12 +51,15 @@ class Generator(Record):
         return *(np.array(array, np.float32, order="C") for array in arrays), np.cumsum(self.transitions, axis=1)
 
     def spread_starts(self, n_runs: int, rng: np.random.Generator) -> Array:
-        """Rows of real frames to start from, shared among the states as evenly as their populations allow."""
+        """The rows of `n_runs` real frames to start from: a systematic sample, stratified by state."""
         places = (np.arange(n_runs) + rng.random()) * len(self.labels) / n_runs
         return rng.permutation(np.argsort(self.labels, kind="stable")[places.astype(int)])
 
     def stream(self, start: Array, state: int, n_frames: int, rng: np.random.Generator) -> Iterator[Array]:
-        """Blocks, of shape (frames, modes), of a run whose first frame is `start`, in the given state."""
+        """Generate one run of `n_frames`, in float32 blocks of shape (frames, modes).
+
+        Its first frame is `start`, of shape (modes,), and it begins in the generator's state number `state`.
+        """
         # Draw the hidden parts given that they add up to the first frame.
         z, (spare, behind) = (
             np.linalg.solve(self.roots[state], start - self.centres[state]),
@@ -90,7 +98,7 @@ def _advance(
     block: Array,
 ) -> None:
     """`clock` (the state, and the frames since it could switch) and `hidden` carry over from block to block."""
-    m, state, fading = centres.shape[1], clock[0], np.float32(np.exp(-SETTLING / window))
+    m, state, fading = centres.shape[1], clock[0], np.float32(np.exp(-JUMP_DECAY / window))
     z, value = np.empty(m, np.float32), np.empty(m, np.float32)
     for t in range(len(block)):
         c = coefficients[state]
@@ -111,7 +119,7 @@ def _advance(
             for k in range(m):
                 hidden[3, k] += value[k]
             for part in range(3):
-                _turn(hidden[part], bases[state], bases[following], z)
+                _change_basis(hidden[part], bases[state], bases[following], z)
             clock[0] = state = following
             _emit(centres[state], roots[state], coefficients[state], hidden, z, value)
             for k in range(m):
@@ -120,6 +128,7 @@ def _advance(
 
 @summing_kernel
 def _emit(centre: Array, root: Array, coefficients: Array, hidden: Array, z: Array, value: Array) -> None:
+    """Set `z` from the fast and slow parts in `hidden`, and `value` to μ + S z."""
     for k in range(len(z)):
         z[k] = coefficients[7, k] * hidden[0, k] + coefficients[6, k] * hidden[2, k]
     for k in range(len(z)):
@@ -130,7 +139,8 @@ def _emit(centre: Array, root: Array, coefficients: Array, hidden: Array, z: Arr
 
 
 @summing_kernel
-def _turn(vector: Array, old: Array, new: Array, work: Array) -> None:
+def _change_basis(vector: Array, old: Array, new: Array, work: Array) -> None:
+    """Re-express `vector`, in place, from the orthonormal basis `old` in the basis `new`."""
     for k in range(len(vector)):
         value = np.float32(0)
         for j in range(len(vector)):

@@ -1,4 +1,4 @@
-"""Mend the chain in frames rebuilt from modes, which is linear and so stretches bonds wherever the chain turns."""
+"""Restore bond lengths in frames rebuilt from modes, which are linear and so stretch bonds wherever a chain turns."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -7,21 +7,29 @@ from saddleway.parallel import for_blocks, summing_kernel
 from saddleway.store import Array, Record
 
 TOLERANCE = 0.25
-"""In Å. It leaves room for the rounding of an XTC file within 0.3 Å."""
+"""How far a bond may be from its mean length, in Å. With an XTC file's rounding it stays within 0.3 Å."""
 COVALENT = 1.95
-FAITHFUL_ROUNDS = 4
+"""Atoms nearer than this, in Å, are bonded."""
+CONSTRAINED_ROUNDS = 4
+"""For this many rounds of repair, the mode coordinates are held fixed."""
 
 
 class Bonds(Record):
     """Pairs of atoms that keep their distance: covalent bonds, and neighbouring Cα atoms."""
 
     pairs: Array
+    """Indices of atoms, of shape (bonds, 2)."""
     lengths: Array
+    """Each pair's mean distance in the real frames, in Å."""
     tolerances: Array
+    """How far each pair may be from that distance, in Å."""
 
     @classmethod
     def measure(cls, xyz: Array, neighbours: Array) -> "Bonds":
-        """From a sample of real frames, and the anchors of neighbouring residues."""
+        """Find the bonds in real frames `xyz`, of shape (frames, atoms, 3) in Å.
+
+        `neighbours`, of shape (n, 2), adds the Cα (or C4′) atoms of successive residues.
+        """
         close = KDTree(xyz[0]).query_pairs(COVALENT, output_type="ndarray")
         pairs = np.unique(np.vstack([neighbours, close]), axis=0).astype(int)
         lengths = np.linalg.norm(xyz[:, pairs[:, 0]] - xyz[:, pairs[:, 1]], axis=2)
@@ -30,39 +38,43 @@ class Bonds(Record):
         return cls(pairs, lengths.mean(axis=0), np.where(spread < 0.3, TOLERANCE, 3 * spread).astype(np.float32))
 
     def errors(self, xyz: Array) -> Array:
-        """Each frame's distances less their real means, in Å."""
+        """Distances less their real means, of shape (frames, bonds) in Å, for `xyz` (frames, atoms, 3)."""
         return np.linalg.norm(xyz[:, self.pairs[:, 0]] - xyz[:, self.pairs[:, 1]], axis=2) - self.lengths
 
     def repair(self, xyz: Array, fixed: Array) -> Array:
-        """Frames with every distance within tolerance.
+        """A copy of `xyz`, of shape (frames, atoms, 3) in Å, with bonds moved to within tolerance.
 
-        Atoms move at right angles to the orthonormal columns of `fixed`, so that the mode coordinates stay. Only what
-        that cannot mend is then mended freely: a small molecule, or a floppy end, may have no other direction left.
+        Pairs are corrected in turn, as in SHAKE. At first, atoms move at right angles to the orthonormal columns of
+        `fixed`, of shape (3 atoms, k), so that the mode coordinates stay. Errors that remain are then corrected freely,
+        since a small molecule or a floppy end may have no other direction left.
         """
         flat, fixed = xyz.reshape(len(xyz), -1), fixed.astype(np.float32)
-        mended = np.empty(flat.shape, np.float32)
+        repaired = np.empty(flat.shape, np.float32)
         limits = (self.pairs.astype(np.int64), self.lengths.astype(np.float32), self.tolerances.astype(np.float32))
 
-        def mend(rows: slice) -> None:
+        def repair_block(rows: slice) -> None:
             # One frame per column, so that each sweep is vectorised across frames.
             frames, columns = np.arange(rows.start, rows.stop), np.array(flat[rows].T, np.float32, order="C")
             wanted = fixed.T @ columns
             for round_ in range(200):
                 for _ in range(4):
                     _sweep(columns, *limits, np.float32(1.6))
-                    if round_ < FAITHFUL_ROUNDS and fixed.shape[1] < len(fixed):
+                    if round_ < CONSTRAINED_ROUNDS and fixed.shape[1] < len(fixed):
                         columns -= fixed @ (fixed.T @ columns - wanted)
-                mended[frames] = columns.T
+                repaired[frames] = columns.T
                 if not (left := _sweep(columns, *limits, np.float32(0)) > 0).any():
                     break
                 frames, columns, wanted = frames[left], np.ascontiguousarray(columns[:, left]), wanted[:, left]
 
-        for_blocks(mend, len(flat), 256)
-        return mended.reshape(xyz.shape)
+        for_blocks(repair_block, len(flat), 256)
+        return repaired.reshape(xyz.shape)
 
 
 def fixed_directions(vectors: Array, mean: Array) -> Array:
-    """Orthonormal columns that span the modes, and the translations and rotations of the `mean` structure."""
+    """An orthonormal basis of the modes and the rigid motions, of shape (3 atoms, at most modes + 6).
+
+    `vectors` are the modes, of shape (3 atoms, modes), and `mean` is the structure that rotates, of shape (atoms, 3).
+    """
     rigid = [np.broadcast_to(axis, mean.shape) for axis in np.eye(3)] + [np.cross(axis, mean) for axis in np.eye(3)]
     return np.linalg.qr(np.column_stack([vectors, *(motion.ravel() for motion in rigid)]))[0]
 

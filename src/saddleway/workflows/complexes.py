@@ -23,16 +23,20 @@ from saddleway.workflows.substate_models import label_frames
 from saddleway.workflows.synthesis import synthesize
 
 SYNTHETIC_RUNS = 50
+"""Synthetic conformers come from this many runs, which start spread across the real frames."""
 
 
 @dataclass(frozen=True)
-class _Dock:
-    """Superposes conformers on the bound chain, and counts their anchors' contacts with the partner's."""
+class _Docking:
+    """Superposes conformers on the bound chain, and counts their Cα (or C4′) contacts and clashes with the partner."""
 
     fitted: Array
+    """The atoms of a conformer that are superposed."""
     bound: Array
+    """Their counterparts in the complex, of shape (fitted, 3) in Å."""
     anchors: Array
     partner: Array
+    """The partner's Cα (or C4′) atoms, of shape (residues, 3) in Å."""
     cutoff: float
     clash: float
 
@@ -68,6 +72,8 @@ def binding(
     ----------
     complex
         A structure that holds the molecule, perhaps with residues missing, and its partner.
+    cutoff, clash
+        In Å.
     chain, partner
         The molecule's chain and the partner's chains. By default, the best match by sequence and all others.
     synthetic
@@ -86,29 +92,34 @@ def binding(
         f"--best must be at least 1 and --synthetic at least 0, not {best} and {synthetic}.",
     )
     theirs, models = io.read_structure(complex, "anchors")
-    own = _own_residues(ours, theirs, chain)
+    own = _matching_residues(ours, theirs, chain)
     others = np.setdiff1d(np.arange(theirs.n_residues), own)
     others = others if partner is None else others[np.isin(theirs.chains[others], list(partner))]
     require(len(others), f"The complex has no partner: its chains are {listed(list(dict.fromkeys(theirs.chains)))}.")
     mine, matched = ours.match(theirs, own)[:2]
     anchors = models[0, theirs.anchors]
-    dock = _Dock(ours.anchors[mine], anchors[matched], ours.anchors, anchors[others], cutoff, clash)
+    dock = _Docking(ours.anchors[mine], anchors[matched], ours.anchors, anchors[others], cutoff, clash)
 
     n, space = landscape.reading.n_frames, landscape.space
     with using(threads=threads):
         dataset = io.reopen(landscape.reading, np.arange(n), inputs, analysed=True)
-        counts, labels, made = dataset.collect(dock, "Docking"), landscape.labels, landscape.coordinates[:0]
+        counts, labels, generated = dataset.collect(dock, "Docking"), landscape.labels, landscape.coordinates[:0]
         if synthetic and landscape.dynamics and space.is_cartesian:
             length = -(-synthetic // SYNTHETIC_RUNS)
-            made = np.concatenate(synthesize(landscape, length, runs=SYNTHETIC_RUNS, seed=seed).modes())[:synthetic]
-            closest = nearest(made, landscape.coordinates[landscape.landmarks])[0][:, 0]
-            labels = np.r_[labels, label_frames(landscape, made, landscape.level, closest)]
+            generated = np.concatenate(synthesize(landscape, length, runs=SYNTHETIC_RUNS, seed=seed).modes())[
+                :synthetic
+            ]
+            closest = nearest(generated, landscape.coordinates[landscape.landmarks])[0][:, 0]
+            labels = np.r_[labels, label_frames(landscape, generated, landscape.level, closest)]
             counts = np.vstack(
-                [counts, *(dock(space.structures(part)) for part in np.array_split(made, len(made) // 4096 + 1))]
+                [
+                    counts,
+                    *(dock(space.structures(part)) for part in np.array_split(generated, len(generated) // 4096 + 1)),
+                ]
             )
         contacts, clashes = counts.T
         top = np.lexsort((-contacts, clashes))[:best]
-        xyz = [dataset.take(np.array([row])) if row < n else space.structures(made[[row - n]]) for row in top]
+        xyz = [dataset.take(np.array([row])) if row < n else space.structures(generated[[row - n]]) for row in top]
     real = np.arange(len(labels)) < n
     conformers = DataFrame({"real": real, "substate": labels, "contacts": contacts, "clashes": clashes})
     run, frame = (np.where(top < n, values, -1) for values in landscape.reading.run_frames(np.minimum(top, n - 1)))
@@ -121,7 +132,7 @@ def binding(
     found = Binding(
         Notice("binding.matched_chains", match),
         conformers,
-        made,
+        generated,
         _ranking(conformers, len(landscape.substates)),
         take(conformers, top).assign(run=run, frame=frame),
         dock.pose(np.concatenate(xyz)),
@@ -134,12 +145,14 @@ def binding(
 def project(landscape: Landscape, *structures: Any) -> Landscape:
     """The landscape with `projected` filled in: every model of some experimental structures, in its modes.
 
-    Where residues are missing, the coordinates are the likeliest ones given the atoms that are there.
+    Where residues are missing, the coordinates are the likeliest ones given the atoms that are there. The table has a
+    row for each model: its `structure` and `model`, the nearest `substate`, the `distance` to the nearest clustered
+    frame in standard deviations, whether it is `novel` as in `assign`, and the mode coordinates `w1`, `w2`, …
     """
     ours, space, rows = _molecule_of(landscape), landscape.space, records(landscape.projected)
     for number, structure in enumerate(structures):
         theirs, models = io.read_structure(structure, "all")
-        mine, atoms = ours.match_atoms(theirs, _own_residues(ours, theirs, None))
+        mine, atoms = ours.match_atoms(theirs, _matching_residues(ours, theirs, None))
         if len(mine) == ours.n_atoms:
             w, residuals = space.place(models[:, atoms])
         else:
@@ -147,13 +160,13 @@ def project(landscape: Landscape, *structures: Any) -> Landscape:
                 space.is_cartesian and len(mine) >= 3,
                 f"{_name(structure, 'A structure')} lacks atoms that the modes need.",
             )
-            w, residuals = _place_part(landscape, models[:, atoms], mine)
+            w, residuals = _place_partial(landscape, models[:, atoms], mine)
         names = {"structure": [_name(structure, f"structure {number}")] * len(w), "model": np.arange(len(w)) + 1}
         rows += records(DataFrame(names | place_on_landscape(landscape, w.astype(np.float32), residuals)))
     return landscape.replace(projected=DataFrame(rows) if rows else None)
 
 
-def _place_part(landscape: Landscape, xyz: Array, atoms: Array) -> tuple[Array, Array]:
+def _place_partial(landscape: Landscape, xyz: Array, atoms: Array) -> tuple[Array, Array]:
     """`Space.place` for structures that have only some `atoms`: the posterior mean, if w is standard normal."""
     space = landscape.space
     assert space.mean_structure is not None and space.motions is not None
@@ -179,7 +192,7 @@ def _name(structure: Any, otherwise: str) -> str:
     return Path(structure).name if isinstance(structure, str | Path) else otherwise
 
 
-def _own_residues(ours: io.Molecule, theirs: io.Molecule, chain: str | None) -> Array:
+def _matching_residues(ours: io.Molecule, theirs: io.Molecule, chain: str | None) -> Array:
     """The residues of the chains of `theirs` that are our molecule: the best match for each chain that we have."""
     chains = theirs.chain_residues()
     chains = chains if chain is None else [own for own in chains if theirs.chains[own[0]] in chain.split(",")]
@@ -199,6 +212,7 @@ def _own_residues(ours: io.Molecule, theirs: io.Molecule, chain: str | None) -> 
 
 
 def _ranking(conformers: DataFrame, n: int) -> DataFrame:
+    """A row for each of `n` substates, best first. `score` is the mean contacts, counting none where one clashes."""
     labels, contacts = conformers["substate"].to_numpy(), conformers["contacts"].to_numpy()
     free = conformers["clashes"].to_numpy() == 0
     sizes = np.maximum(np.bincount(labels, minlength=n), 1)

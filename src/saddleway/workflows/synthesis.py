@@ -23,20 +23,24 @@ FOLDER_KIND = "set of synthetic runs"
 
 @dataclass(frozen=True, repr=False)
 class Synthesis:
-    """Synthetic runs. They are made on demand, the same every time, so they can be of any length."""
+    """Synthetic runs. They are generated on demand, the same every time, so they can be of any length."""
 
     model: Generator | Autoregression
     space: Space
     molecule: io.Molecule | None
     dt: float
+    """The time between frames in ps, or in frames of the input if that is unknown."""
     n_frames: int
+    """The length of each run."""
     seed: int
     starts: DataFrame
-    """Where each run begins."""
+    """For each run, the real run and frame that it begins from, and the substate of that frame."""
     first_frames: Array
+    """The mode coordinates of those frames, of shape (runs, modes)."""
     inputs: tuple[io.InputFile, ...]
     """The landscape's input files, which `save` never replaces."""
     first_states: Array
+    """The generator's state in each of those frames."""
 
     def __len__(self) -> int:
         return len(self.first_frames)
@@ -45,7 +49,7 @@ class Synthesis:
         return f"<Synthesis: {wording('synthesis').headline(len(self), self.n_frames)}>"
 
     def stream(self, run: int = 0) -> Iterator[Array]:
-        """One run in blocks of mode coordinates."""
+        """The mode coordinates of one run, in blocks of shape (frames, modes)."""
         rng = np.random.default_rng([self.seed, run])
         if isinstance(self.model, Autoregression):
             return self.model.stream(self.first_frames[run], self.n_frames, rng)
@@ -55,31 +59,37 @@ class Synthesis:
         """All runs in the modes, of shape (runs, frames, n_modes)."""
         shape = (len(self), self.n_frames, self.space.modes.n_modes)
         check_memory(4 * np.prod(shape, dtype=float), "These runs", "Use stream() or save().")
-        made = np.empty(shape, np.float32)
+        frames = np.empty(shape, np.float32)
 
         def fill(run: int) -> None:
             done = 0
             for block in self.stream(run):
-                made[run, done : done + len(block)] = block
+                frames[run, done : done + len(block)] = block
                 done += len(block)
 
         thread_map(fill, range(len(self)))
-        return made
+        return frames
 
     def coordinates(self, run: int = 0) -> Array:
-        """One run in Å, of shape (frames, atoms, 3), with its bonds mended; or in the features that were analysed."""
+        """One run, of shape (frames, atoms, 3) in Å, with its bond lengths restored.
+
+        If the modes are of dihedrals or of features, the run is in those, with shape (frames, features).
+        """
         check_memory(4.0 * self.n_frames * len(self.space.modes.mean), "This run", "Use save().")
         return io.join(self._rebuilt(run), self.n_frames)
 
     def geometry(self) -> dict[str, float] | None:
-        """In a sample: the worst bond error in Å `before` and `after` mending, and the modes' mean `shift` in σ."""
+        """What restoring bond lengths does to a sample of frames; None if there are no bonds.
+
+        `before` and `after` are the worst bond errors in Å, and `shift` is the mean change of a mode coordinate in σ.
+        """
         if not (self.space.is_cartesian and self.space.bonds and len(self.space.bonds.pairs)):
             return None
         short = replace(self, n_frames=min(self.n_frames, 200))
         w = np.concatenate([next(short.stream(run)) for run in range(min(len(self), 10))])
-        raw, mended = (self.space.structures(w, repair=repair) for repair in (False, True))
-        before, after = (float(abs(self.space.bonds.errors(xyz)).max()) for xyz in (raw, mended))
-        return {"before": before, "after": after, "shift": float(abs(self.space.project(mended) - w).mean())}
+        raw, repaired = (self.space.structures(w, repair=repair) for repair in (False, True))
+        before, after = (float(abs(self.space.bonds.errors(xyz)).max()) for xyz in (raw, repaired))
+        return {"before": before, "after": after, "shift": float(abs(self.space.project(repaired) - w).mean())}
 
     def _rebuilt(self, run: int) -> Iterator[Array]:
         return map(self.space.structures if self.space.is_cartesian else self.space.modes.reconstruct, self.stream(run))
