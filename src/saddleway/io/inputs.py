@@ -1,7 +1,7 @@
 """Turn whatever users pass as runs (paths, arrays, universes, MDTraj trajectories) into sources."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,12 @@ import MDAnalysis
 import numpy as np
 
 from saddleway.errors import SaddlewayError, explained, require
+from saddleway.io.formats.detection import format_of
+from saddleway.io.formats.hdf5 import embedded_topology
 from saddleway.io.formats.sources import InMemory, NumpyFile, Source
 from saddleway.io.formats.topology import check_file, from_mdtraj, hushed, load_topology, names_atoms
-from saddleway.io.formats.trajectories import open_file, read_frames
+from saddleway.io.formats.trajectories import open_file
+from saddleway.io.formats.universes import is_continuous, open_universe
 from saddleway.parallel import thread_map
 from saddleway.store import Array
 
@@ -62,7 +65,8 @@ def open_inputs(runs: Any, topology: Any = None) -> Inputs:
         opened = files[item] if _is_path(item) else _open(item, f"run {place}", n_atoms)
         sources += opened
         given += [place] * len(opened)
-        continues += [part > 0] * len(opened)
+        is_one_run = isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup) and is_continuous(item.universe)
+        continues += [part > 0 or (is_one_run and k > 0) for k in range(len(opened))]
     kind = _kind(sources)
     for source in sources:
         require(len(source), f"{source.name} holds no frames.")
@@ -88,6 +92,8 @@ def _find_topology(item: Any, explicit: bool) -> tuple[Any, str, Array | None]:
         return None, "", None
     if _is_path(item):
         check_file(Path(item))
+        if (embedded := _embedded_topology(Path(item))) is not None:
+            return embedded, str(item), None
         require(explicit or names_atoms(Path(item)), f"{item} does not name its atoms. Give a topology with -s.")
         return load_topology(Path(item)), str(item), None
     if isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup):
@@ -97,6 +103,19 @@ def _find_topology(item: Any, explicit: bool) -> tuple[Any, str, Array | None]:
     if type(item).__module__.startswith("mdtraj"):
         return from_mdtraj(getattr(item, "topology", item)), "the MDTraj topology", None
     raise _unknown(item)
+
+
+def _embedded_topology(path: Path) -> Any:
+    with explained(f"Cannot read {path}"):
+        return embedded_topology(path) if format_of(path) == "HDF5" else None
+
+
+def needs_topology(item: Any) -> bool:
+    """Whether `item` is a file that does not name its atoms."""
+    if not _is_path(item):
+        return False
+    check_file(Path(item))
+    return not names_atoms(Path(item)) and _embedded_topology(Path(item)) is None
 
 
 def _unknown(item: Any) -> SaddlewayError:
@@ -112,9 +131,11 @@ def _open(item: Any, name: str, n_atoms: int) -> list[Source]:
     if _is_path(item):
         return [open_file(Path(item), n_atoms)]
     if isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup):
-        return _open_universe(item.universe, name)
+        return open_universe(item.universe, name)
     if hasattr(item, "xyz") and hasattr(item, "unitcell_vectors"):
-        frames, times, boxes = np.arange(len(item)), item.time.astype(float), item.unitcell_vectors
+        # Where MDTraj knows no times it numbers the frames, in integers.
+        times = item.time.astype(float) if item.time.dtype.kind == "f" else None
+        frames, boxes = np.arange(len(item)), item.unitcell_vectors
         return [InMemory(name, item.xyz.shape[1:], frames, times, values=item.xyz, boxes=boxes, scale=10)]
     raise _unknown(item)
 
@@ -138,28 +159,6 @@ def _open_array(item: Any, name: str) -> list[Source]:
         else:
             sources.append(InMemory(name, shape, numbers, values=frames.reshape(-1, *shape)))
     return sources
-
-
-def _open_universe(universe: Any, name: str) -> list[Source]:
-    """Files behind a universe are read directly, which is faster, unless it changes their frames."""
-    require(hasattr(universe, "trajectory"), f"The universe of {name} has no coordinates.")
-    trajectory = universe.trajectory
-    readers = getattr(trajectory, "readers", [trajectory])
-    plain = all(type(one).__name__ in ("XTCReader", "TRRReader", "DCDReader", "NCDFReader") for one in readers)
-    if plain and not trajectory.transformations and not any(one.transformations for one in readers):
-        return [open_file(Path(one.filename), len(universe.atoms)) for one in readers]
-    whole = InMemory(name, (len(universe.atoms), 3), np.arange(len(trajectory)))
-    with hushed():
-        current = trajectory.ts.frame
-        xyz, boxes = read_frames(whole, trajectory, universe.atoms.ix)
-        timed = "time" in trajectory[0].data
-        times = np.array([step.time for step in trajectory], float) if timed else None
-        trajectory[current]
-    whole = replace(whole, values=xyz, boxes=boxes)
-    each = np.split(whole.frames, np.cumsum([len(one) for one in readers])[:-1])
-    return [
-        replace(whole.take(rows), frames=rows - rows[0], times=times if times is None else times[rows]) for rows in each
-    ]
 
 
 def _kind(sources: list[Source]) -> str:

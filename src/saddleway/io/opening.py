@@ -10,8 +10,7 @@ import numpy as np
 from saddleway.atomic import protect
 from saddleway.errors import require
 from saddleway.io.dataset import Dataset, Piece, gather
-from saddleway.io.formats.topology import names_atoms
-from saddleway.io.inputs import Inputs, open_inputs
+from saddleway.io.inputs import Inputs, needs_topology, open_inputs
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail, Selection, choose_atoms
 from saddleway.io.provenance import named_files
@@ -107,8 +106,7 @@ def read_structure(structure: Any, detail: Detail, topology: Any = None) -> tupl
     `topology` serves only if the structure's own format names no atoms.
     """
     protect(named_files(structure))
-    bare = isinstance(structure, str | os.PathLike) and not names_atoms(Path(structure))
-    inputs = open_inputs(structure, topology if bare else None)
+    inputs = open_inputs(structure, topology if needs_topology(structure) else None)
     selection = _select(inputs, None, detail)
     require(selection, f"{inputs.sources[0].name} holds {inputs.kind}, not a structure.")
     assert selection

@@ -186,11 +186,10 @@ def _continuity(
     if sizes is None:
         return True, no_jumps, []
     within_chains = replace(steps, values=steps.values[:, : sizes.n_distances])
-    if not is_resolved(within_chains):
-        return True, no_jumps, []
-    if swaps_often(within_chains):
+    resolved = is_resolved(within_chains)
+    if resolved and swaps_often(within_chains):
         return False, no_jumps, [Notice("reading.frequent_swaps")]
-    jumps = find_jumps(sizes, drop)
+    jumps = find_jumps(sizes, drop, shape_is_resolved=resolved)
     if not len(jumps):
         return True, jumps, []
     first = {"file": reading.files[reading.file[jumps[0]]].name, "frame": int(reading.frame[jumps[0]])}

@@ -123,6 +123,11 @@ def pathways(
         mapper = Mapper(n_levels=levels, overlap=overlap)
         contacts = end_states.native_contacts(frames, native, native_pairs, options.get("topology"))
         if not frames.reading.ordered:
+            require(
+                states is None,
+                "--from and --to ask for routes, and these frames are not taken to follow one another in time. "
+                "If they do, give --ordered. For a graph of their density alone, leave out --from and --to.",
+            )
             network, lines = unordered_network(frames, paper or PaperRecipe(), mapper, seed)
             return _with_structures(Pathways(settings, (*frames.reading.warnings, *lines), frames, network), dataset)
         if states is not None:

@@ -59,10 +59,10 @@ class Source:
             raise damaged(self.name, self.frames[row], str(error) or "it ends early") from error
 
 
-def damaged(name: str, frame: int, reason: str) -> SaddlewayError:
-    """The error for a frame that cannot be used."""
+def damaged(name: str, frame: int, reason: str, can_stop: bool = True) -> SaddlewayError:
+    """The error for a frame that cannot be used. `can_stop` says whether the frames before it can be read."""
     reason = " ".join(reason.split())[:200]
-    salvage = f", or give it alone with --stop {frame} to use what comes before" if frame else ""
+    salvage = f", or give it alone with --stop {frame} to use what comes before" if frame and can_stop else ""
     return SaddlewayError(f"{name} is damaged at frame {frame}: {reason}. Leave the file out{salvage}.")
 
 

@@ -1,5 +1,10 @@
 """Units as files name them, and the time steps that programs write when they know none."""
 
+import numpy as np
+
+from saddleway.errors import require
+from saddleway.store import Array
+
 PICOSECONDS = {"fs": 1e-3, "ps": 1.0, "ns": 1e3, "us": 1e6, "µs": 1e6, "μs": 1e6, "ms": 1e9}
 AKMA_PS = 0.04888821
 """CHARMM's unit of time."""
@@ -10,18 +15,26 @@ _TIMES = {**PICOSECONDS, "femtosecond": 1e-3, "picosecond": 1.0, "nanosecond": 1
 _LENGTHS = {"angstrom": 1.0, "å": 1.0, "a": 1.0, "nanometer": 10.0, "nanometre": 10.0, "nm": 10.0, "bohr": 0.529177}
 
 
-def picoseconds_in(unit: str | bytes) -> float | None:
-    """The size of a unit of time, or None if it has no known size, as in reduced units."""
-    return _look_up(unit, _TIMES)
+def in_picoseconds(times: Array, unit: str | bytes | None, program: str | bytes = "") -> Array | None:
+    """Stored times in ps. None if their unit has no known size, or if the `program` that wrote them made them up."""
+    size = _size(unit or "ps", _TIMES)
+    made_up = "MDTraj" in _text(program) and np.array_equal(times, np.arange(len(times)))
+    return None if size is None or made_up else times.astype(float) * size
 
 
-def angstroms_in(unit: str | bytes) -> float | None:
-    """The size of a unit of length, or None if it has no known size."""
-    return _look_up(unit, _LENGTHS)
+def in_angstroms(lengths: Array, unit: str | bytes | None, file: str) -> Array:
+    """Stored lengths in Å, as float32."""
+    size = _size(unit or "angstrom", _LENGTHS)
+    require(size, f"{file} has lengths in the unit {_text(unit or '')!r}. Convert them to Å or nm.")
+    return (lengths if size == 1 else lengths * size).astype(np.float32, copy=False)
 
 
-def _look_up(unit: str | bytes, sizes: dict[str, float]) -> float | None:
-    name = (unit.decode(errors="replace") if isinstance(unit, bytes) else unit).strip(" \0").lower()
+def _text(value: str | bytes) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _size(unit: str | bytes, sizes: dict[str, float]) -> float | None:
+    name = _text(unit).strip(" \0").lower()
     return sizes.get(name) or sizes.get(name.removesuffix("s"))
 
 

@@ -20,6 +20,10 @@ SHAPE_MARGIN = 0.5
 """Standard deviations added where the shape alone has to show a jump, since its steps have the heavier tail."""
 SUGGESTIVE = 2.0
 """Standard deviations that suffice where there is other evidence of a jump."""
+GRADUAL_CHANGE = 1.15
+"""Motion is resolved in time if the squared change of shape in four steps is this many times that in one."""
+GRADUAL_TURN = 2.0
+"""The same for the pose. Free rotational diffusion gives 4."""
 SHORTEST_JOINED = 20
 """The fewest frames in each of the equally long runs that a file may have been joined from."""
 MOST_SWAPS = 0.035
@@ -44,6 +48,7 @@ class StepSizes:
         self.runs, self.n_distances = runs, n_distances
         self.shape, self.pose = np.zeros((2, runs.n_frames), np.float32)
         self._waiting: list[Array] = []
+        self._pose_growth: list[Array] = []
         self._last_pose: Array | None = None
         self._seen = self._done = 0
 
@@ -52,6 +57,8 @@ class StepSizes:
         moves = np.diff(poses, axis=0, prepend=poses[:1] if self._last_pose is None else self._last_pose)
         self.pose[self._seen : self._seen + len(poses)] = np.einsum("ij,ij->i", moves, moves)
         self._last_pose = poses[-1:]
+        rows = np.arange(4, len(poses), 1 + self.runs.n_frames // BLOCK)
+        self._pose_growth.append(np.square(poses[rows] - poses[rows - [[1], [4]]]).sum(axis=2))
         self._waiting += [distances] if self._seen else [distances[:1], distances]
         self._seen += len(distances)
         # Blocks are the same however the rows arrive; the last one takes the remainder too.
@@ -65,6 +72,11 @@ class StepSizes:
             moves[self.runs.bounds[slice(*np.searchsorted(self.runs.bounds, [start, stop]))] - start] = 0
             self.shape[start:stop] = _squared_mahalanobis(moves)
             self._waiting, self._done = [waiting[stop - start :]], stop
+
+    def turns_gradually(self) -> bool:
+        """Whether four steps turn the molecule much further than one, so that a sudden turn is a sign of a jump."""
+        growth = np.hstack(self._pose_growth)
+        return bool(growth.size and np.median(growth[1]) > GRADUAL_TURN * np.median(growth[0]))
 
 
 def _squared_mahalanobis(moves: Array) -> Array:
@@ -87,7 +99,7 @@ def _squared_mahalanobis(moves: Array) -> Array:
 def is_resolved(steps: Steps) -> bool:
     """Whether four steps go further than one. If not, a real transition is as sudden as a jump."""
     one, four = (np.median(steps.squared(steps.now, rows).sum(axis=1)) for rows in (steps.before, steps.fourth))
-    return bool(four > 1.15 * one)
+    return bool(four > GRADUAL_CHANGE * one)
 
 
 def swaps_often(steps: Steps) -> bool:
@@ -110,16 +122,18 @@ def swaps_often(steps: Steps) -> bool:
     return bool(swaps.mean() > MOST_SWAPS + by_chance)
 
 
-def find_jumps(sizes: StepSizes, dropped: Array) -> Array:
+def find_jumps(sizes: StepSizes, dropped: Array, *, shape_is_resolved: bool) -> Array:
     """Rows whose step is an outlier against the steps around it. Steps of zero and `dropped` rows are passed over.
 
     A jump shows in the shape alone, or in shape and pose together, since runs seldom meet in one orientation.
     """
+    if not (shape_is_resolved or sizes.turns_gradually()):
+        return np.zeros(0, int)
     moved = (sizes.shape > 0) & (sizes.pose > 0) & ~dropped
     limit = _critical_score(int(moved.sum()), sizes.runs)
     shape_before, shape_after = _log_excess(sizes.shape, moved, sizes.runs)
     pose_before, pose_after = _log_excess(sizes.pose, moved, sizes.runs)
-    alone = _z_scores(np.minimum(shape_before, shape_after)) > limit + SHAPE_MARGIN
+    alone = shape_is_resolved & (_z_scores(np.minimum(shape_before, shape_after)) > limit + SHAPE_MARGIN)
     shape = _z_scores((shape_before + shape_after) / 2)
     both = _z_scores(shape + _z_scores((pose_before + pose_after) / 2))
     return np.flatnonzero(alone | ((both > limit) & (shape > SUGGESTIVE)) | _even_joins(both, shape, sizes.runs))
