@@ -124,3 +124,10 @@ def test_a_file_outlives_the_renaming_of_a_class_and_a_field_and_a_new_optional_
 def test_a_file_of_another_kind_is_named():
     with pytest.raises(SaddlewayError, match="holds a Modes result, not a Hierarchy"):
         Hierarchy.load(fixture("step-modes"))
+
+
+def test_a_result_keeps_the_version_that_made_it_when_saved_again(tmp_path):
+    header, _ = opened(fixture("unordered"))
+    metadata = np.frombuffer(json.dumps(header | {"saddleway": "0.0.7"}).encode(), np.uint8)
+    sw.load(damaged(fixture("unordered"), tmp_path / "old.npz", "metadata", metadata)).save(tmp_path / "new.npz")
+    assert sw.load(tmp_path / "new.npz").version == "0.0.7"
