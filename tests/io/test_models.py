@@ -1,5 +1,6 @@
 """Ligands, bead models, cyclic chains, and coordinates that do not fit their topology."""
 
+import MDAnalysis as mda
 import numpy as np
 import pytest
 from molecules import AMINO, residues, universe, wobble, wrap, write
@@ -153,3 +154,14 @@ def test_noise_unlabelled_short_chains_and_larger_beads_are_not_refused(tmp_path
         xyz = wobble(u, 20, size=0.05) + np.random.default_rng(0).normal(0, noise, (20, len(u.atoms), 3))
         molecule = io.open_runs(xyz, "all", topology=write(tmp_path / "top.gro", u)).reading.molecule
         assert len(molecule.chain_residues()) == n_chains
+
+
+def test_an_atomic_structure_gives_the_native_contacts_of_a_bead_model(tmp_path):
+    example = sw.example("hairpin")
+    u = mda.Universe(example["topology"], example["runs"])
+    beads = mda.Merge(u.select_atoms("name C4' N1"))
+    beads.atoms.names = ["BB2" if name == "C4'" else "SC1" for name in beads.atoms.names]
+    xyz = u.trajectory.timeseries(u.select_atoms("name C4' N1"), order="fac")
+    atomic = sw.pathways(example["runs"], topology=example["topology"], native=example["topology"])
+    coarse = sw.pathways(xyz, topology=write(tmp_path / "cg.pdb", beads), native=example["topology"], cutoff=7)
+    assert coarse.end_states.partition(").")[0] == atomic.end_states.partition(").")[0]

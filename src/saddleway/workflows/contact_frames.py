@@ -26,9 +26,14 @@ BEAD_NAMES = r"BB[123]?|SC[1-5]|BAS|GC|DS"
 """The beads of Martini, ElNeDyn, SIRAH and three-site nucleic acid models."""
 
 
+def is_coarse_grained(molecule: io.Molecule) -> bool:
+    """Whether the molecule's beads stand for groups of atoms, and so have no namesakes in an atomic structure."""
+    return any(re.fullmatch(BEAD_NAMES, name) for name in np.unique(molecule.atom_names))
+
+
 def model_of(molecule: io.Molecule) -> str:
     """The key of `DEFAULT_CUTOFFS` for a molecule's atoms. Ligands and the choice of residues do not change it."""
-    if any(re.fullmatch(BEAD_NAMES, name) for name in np.unique(molecule.atom_names)):
+    if is_coarse_grained(molecule):
         return "coarse-grained beads"
     return "Cα atoms" if np.median(np.bincount(molecule.residue_of)) < 3 else "heavy atoms"
 

@@ -17,7 +17,7 @@ from saddleway.routes.ends import forming_contacts, progress_between, slowest_co
 from saddleway.routes.published import strict_cores
 from saddleway.store import Array
 from saddleway.table import counted, listed
-from saddleway.workflows.contact_frames import default_cutoff
+from saddleway.workflows.contact_frames import default_cutoff, is_coarse_grained
 
 NATIVE_SEPARATION = 4
 """Nearer residues touch in the unfolded state too."""
@@ -73,11 +73,16 @@ def _native_map(frames: Frames, native: Any, topology: Any) -> Array:
     theirs, xyz = io.read_structure(native, "heavy", topology)
     if named:
         mine, atoms = ours.match_atoms(theirs)
+        owners = ours.residue_of[mine]
+        if is_coarse_grained(ours) != is_coarse_grained(theirs):  # they share no atoms, so the structure's own serve
+            matched, partners, _ = ours.match(theirs)
+            atoms = np.flatnonzero(np.isin(theirs.residue_of, partners))
+            owners = matched[np.searchsorted(partners, theirs.residue_of[atoms])]
         require(
-            ours.match(theirs)[2] >= 0.5 * min(ours.n_residues, theirs.n_residues) and len(mine),
+            ours.match(theirs)[2] >= 0.5 * min(ours.n_residues, theirs.n_residues) and len(atoms),
             f"The native structure ({listed(theirs.labels, 3)}) is not the runs' molecule ({listed(ours.labels, 3)}).",
         )
-        residues, residue_of = np.unique(ours.residue_of[mine], return_inverse=True)
+        residues, residue_of = np.unique(owners, return_inverse=True)
     else:
         require(
             theirs.n_residues == ours.n_residues,
@@ -86,6 +91,7 @@ def _native_map(frames: Frames, native: Any, topology: Any) -> Array:
         atoms = theirs.anchors if frames.reading.kind == "coordinates" else np.arange(theirs.n_atoms)
         residues, residue_of = np.arange(ours.n_residues), theirs.residue_of[atoms]
     alike = default_cutoff(theirs) <= default_cutoff(ours)  # else it has only Cα atoms, and the runs have more
+    alike &= not named or is_coarse_grained(ours) == is_coarse_grained(theirs)
     cutoff = frames.cutoff if frames.cutoff and alike else default_cutoff(theirs)
     maps = ContactMaps(residue_of, ours.sequence[residues], cutoff)(xyz[:, atoms])
     own = contact_pairs(ours.sequence[residues])

@@ -135,16 +135,18 @@ def _wanted_atoms(universe: Any, table: AtomTable, select: str | None, group: Ar
 def _wanted_ligands(table: AtomTable, wanted: Array, select: str | None, group: Array | None) -> Array:
     """The mask of atoms that are analysed even if they are outside the polymer.
 
-    A selection of everything does not mean water and ions, nor does `name CA` mean calcium, unless it names residues.
+    `name CA` does not mean calcium, and a selection of every atom means water and ions only if it names them.
     """
     if not select and group is None:
         return np.zeros(len(wanted), bool)
-    if re.search(r"\b(resname|resid|resnum)\b", select or "") and (wanted.all() or "resname" in (select or "")):
-        return wanted.copy()
-    if wanted.all() and select:
+    words = re.findall(r"[^\s()]+", select or "")
+    calcium = np.isin(np.strings.upper(table.resnames), list(CALCIUM))
+    ligands = wanted.copy() if "resname" in words else wanted & ~calcium
+    if wanted.all() and "resid" not in words:
         n_heavy = np.add.reduceat(table.heavy, table.residue_bounds[:-1], dtype=int)
-        return np.repeat(n_heavy > 1, np.diff(table.residue_bounds))
-    return wanted & ~np.isin(np.strings.upper(table.resnames), list(CALCIUM))
+        solvent = np.repeat(n_heavy == 1, np.diff(table.residue_bounds))
+        ligands &= ~solvent | np.isin(table.resnames, words) | np.isin(table.names, words)
+    return ligands
 
 
 def _atoms_at_detail(table: AtomTable, residue: Residue, wanted: Array, detail: Detail) -> Array:
