@@ -72,4 +72,4 @@ def by_time(unit: str, offset: float, repeated: int) -> str:
 
 
 def _repeats(repeated: int) -> str:
-    return f"; rows that a later one repeats are left out ({repeated:,})" if repeated else ""
+    return f"; rows that a later one repeats, or that have no time, are left out ({repeated:,})" if repeated else ""
