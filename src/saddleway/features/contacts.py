@@ -6,8 +6,8 @@ import numpy as np
 
 from saddleway.errors import require
 from saddleway.metrics.lanes import WIDTH, at_most, first_lanes, load, lowest_bit, splat
-from saddleway.metrics.lattice import fractional_extents, is_periodic, overlapping_cells, translation
-from saddleway.metrics.vectors import Vector
+from saddleway.metrics.lattice import fractional_extents, is_periodic, overlapping_images
+from saddleway.metrics.vectors import ZERO, Vector
 from saddleway.parallel import for_blocks, kernel
 from saddleway.store import Array, Record, read_only
 
@@ -90,7 +90,7 @@ class ContactMaps(Record):
         def fill(rows: slice) -> None:
             _contacts(xyz[rows], atoms, layout, cutoff, maps[rows])
             if len(chains) > 2 and cells[rows].any():
-                _image_contacts(xyz[rows], cells[rows], atoms, chains, layout, cutoff, maps[rows])
+                _image_contacts(xyz[rows], cells[rows], atoms, chains, atoms[chains], layout, cutoff, maps[rows])
 
         for_blocks(fill, len(xyz), 2048)
         return maps
@@ -162,12 +162,12 @@ def _bound_residues(xyz: Array, atoms: Array, columns: Array, spheres: Array) ->
 
 @kernel
 def _image_contacts(
-    xyz: Array, boxes: Array, atoms: Array, chains: Array, layout: Array, cutoff: float, maps: Array
+    xyz: Array, boxes: Array, atoms: Array, chains: Array, chain_atoms: Array, layout: Array, cutoff: float, maps: Array
 ) -> None:
     """Add the contacts of each chain with the periodic images of every later one."""
     columns = np.zeros((3, xyz.shape[1] + WIDTH), np.float32)
     spheres = np.zeros((4, len(layout) + WIDTH), np.float32)
-    chain_atoms, extents = atoms[chains], np.empty((len(chains) - 1, 3, 2))
+    extents = np.empty((len(chains) - 1, 3, 2))
     for frame in range(len(xyz)):
         if not is_periodic(boxes[frame]):
             continue
@@ -175,17 +175,14 @@ def _image_contacts(
         bounded = False
         for ours in range(len(extents)):
             for theirs in range(ours + 1, len(extents)):
-                for a in overlapping_cells(extents, theirs, ours, 0):
-                    for b in overlapping_cells(extents, theirs, ours, 1):
-                        for c in overlapping_cells(extents, theirs, ours, 2):
-                            if a == b == c == 0:
-                                continue
-                            if not bounded:
-                                _bound_residues(xyz[frame], atoms, columns, spheres)
-                                bounded = True
-                            shift = translation(boxes[frame], a, b, c)
-                            moved, fixed = chains[ours : ours + 2], chains[theirs : theirs + 2]
-                            _shifted_contacts(columns, spheres, atoms, moved, fixed, shift, layout, cutoff, maps[frame])
+                for shift in overlapping_images(extents, theirs, ours, boxes[frame]):
+                    if shift == ZERO:
+                        continue
+                    if not bounded:
+                        _bound_residues(xyz[frame], atoms, columns, spheres)
+                        bounded = True
+                    moved, fixed = chains[ours : ours + 2], chains[theirs : theirs + 2]
+                    _shifted_contacts(columns, spheres, atoms, moved, fixed, shift, layout, cutoff, maps[frame])
 
 
 @kernel

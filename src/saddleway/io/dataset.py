@@ -19,6 +19,7 @@ from saddleway.store import Array
 R = TypeVar("R")
 
 LARGEST_COORDINATE = 1e6
+"""A larger coordinate, in Å, means that the simulation has exploded."""
 CHECKED = "checked"
 """The kind of a piece that was read once already."""
 
@@ -72,6 +73,7 @@ class Piece:
         return Block(np.concatenate(values), np.concatenate(boxes), np.concatenate(stale_box), sum(n_unwrapped))
 
     def halves(self) -> list["Piece"]:
+        """Smaller pieces with the same frames: each part, or the two halves of the only one."""
         source = self.parts[0]
         rows = np.array_split(np.arange(len(source)), 2)
         parts = self.parts if len(self.parts) > 1 else [source.take(half) for half in rows]
@@ -124,7 +126,7 @@ class Dataset:
         return (len(self.selection.kept), 3) if self.selection else self.sources[0].shape
 
     def pieces(self, size: int, rows: Array | None = None) -> list[Piece]:
-        """Tasks of `size` rows each."""
+        """Tasks of `size` rows each, that cover `rows` or, by default, all rows."""
         pieces = []
         for start in range(0, self.reading.n_frames if rows is None else len(rows), size):
             picked = slice(start, start + size) if rows is None else rows[start : start + size]
@@ -142,7 +144,7 @@ class Dataset:
         return run_pieces(partial(_apply, function), self.pieces(size, rows), label)
 
     def take(self, rows: Array) -> Array:
-        """The values of some rows."""
+        """The values of some rows, of shape (rows, *shape)."""
         require(len(rows), "No frames were asked for.")
         return np.concatenate(list(self.map(np.asarray, None, np.asarray(rows))))
 

@@ -11,30 +11,38 @@ SHORTEST_EDGE = 11.0
 
 
 @kernel
+def edges(box: Array) -> tuple[Vector, Vector, Vector]:
+    return (box[0, 0], box[0, 1], box[0, 2]), (box[1, 0], box[1, 1], box[1, 2]), (box[2, 0], box[2, 1], box[2, 2])
+
+
+@kernel
 def edge_range(box: Array) -> tuple[float, float]:
     """The lengths of the shortest and the longest edge."""
-    a, b, c = row(box, 0), row(box, 1), row(box, 2)
+    a, b, c = edges(box)
     return np.sqrt(min(dot(a, a), dot(b, b), dot(c, c))), np.sqrt(max(dot(a, a), dot(b, b), dot(c, c)))
 
 
 @kernel
 def is_periodic(box: Array) -> bool:
     """False for a box that is absent (zeros), flat or a placeholder."""
-    volume = dot(row(box, 0), cross(row(box, 1), row(box, 2)))
+    a, b, c = edges(box)
+    volume = dot(a, cross(b, c))
     return edge_range(box)[0] > SHORTEST_EDGE and SHORTEST_EDGE**3 / 2 < abs(volume) < np.inf
 
 
 @kernel
-def reciprocal(box: Array, axis: int) -> Vector:
-    """The vector whose dot product with a position is its fractional coordinate along one edge."""
-    normal = cross(row(box, (axis + 1) % 3), row(box, (axis + 2) % 3))
-    return plus(ZERO, 1 / dot(row(box, axis), normal), normal)
+def reciprocal(box: Array) -> tuple[Vector, Vector, Vector]:
+    """The three vectors whose dot products with a position are its fractional coordinates."""
+    a, b, c = edges(box)
+    scale = 1 / dot(a, cross(b, c))
+    return plus(ZERO, scale, cross(b, c)), plus(ZERO, scale, cross(c, a)), plus(ZERO, scale, cross(a, b))
 
 
 @kernel
 def translation(box: Array, i: float, j: float, k: float) -> Vector:
     """The lattice vector of `i`, `j` and `k` edges."""
-    return plus(plus(plus(ZERO, i, row(box, 0)), j, row(box, 1)), k, row(box, 2))
+    a, b, c = edges(box)
+    return plus(plus(plus(ZERO, i, a), j, b), k, c)
 
 
 @kernel
@@ -42,9 +50,8 @@ def minimum_image_shift(vector: Vector, box: Array) -> Vector:
     """The lattice vector whose sum with `vector` is shortest; zero if the box is not periodic."""
     if not (is_periodic(box) and np.isfinite(dot(vector, vector))):
         return ZERO
-    i = -np.rint(dot(vector, reciprocal(box, 0)))
-    j = -np.rint(dot(vector, reciprocal(box, 1)))
-    k = -np.rint(dot(vector, reciprocal(box, 2)))
+    a, b, c = reciprocal(box)
+    i, j, k = -np.rint(dot(vector, a)), -np.rint(dot(vector, b)), -np.rint(dot(vector, c))
     shift = translation(box, i, j, k)
     image = plus(vector, 1.0, shift)
     shortest = dot(image, image)
@@ -81,8 +88,7 @@ def fractional_extents(xyz: Array, bounds: Array, box: Array, padding: float, ex
 
     Group g is the rows `bounds[g]` to `bounds[g + 1]` of `xyz`. Its extent is widened by `padding` Å on every side.
     """
-    for axis in range(3):
-        direction = reciprocal(box, axis)
+    for axis, direction in enumerate(reciprocal(box)):
         margin = padding * np.sqrt(dot(direction, direction))
         for group in range(len(bounds) - 1):
             low, high = np.inf, -np.inf
@@ -93,8 +99,11 @@ def fractional_extents(xyz: Array, bounds: Array, box: Array, padding: float, ex
 
 
 @kernel
-def overlapping_cells(extents: Array, fixed: int, moved: int, axis: int) -> range:
-    """The numbers of edges along `axis` by which group `moved` can be translated to overlap group `fixed`."""
-    first = np.ceil(extents[fixed, axis, 0] - extents[moved, axis, 1])
-    last = np.floor(extents[fixed, axis, 1] - extents[moved, axis, 0])
-    return range(int(first), int(last) + 1)
+def overlapping_images(extents: Array, fixed: int, moved: int, box: Array) -> list[Vector]:
+    """The lattice vectors by which the extent of group `moved` can be translated to overlap that of group `fixed`."""
+    ours, theirs, shifts = extents[fixed], extents[moved], []
+    for i in range(int(np.ceil(ours[0, 0] - theirs[0, 1])), int(np.floor(ours[0, 1] - theirs[0, 0])) + 1):
+        for j in range(int(np.ceil(ours[1, 0] - theirs[1, 1])), int(np.floor(ours[1, 1] - theirs[1, 0])) + 1):
+            for k in range(int(np.ceil(ours[2, 0] - theirs[2, 1])), int(np.floor(ours[2, 1] - theirs[2, 0])) + 1):
+                shifts.append(translation(box, 1.0 * i, 1.0 * j, 1.0 * k))
+    return shifts

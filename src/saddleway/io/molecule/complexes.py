@@ -10,13 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saddleway.metrics.lattice import (
-    fractional_extents,
-    is_periodic,
-    minimum_image_shift,
-    overlapping_cells,
-    translation,
-)
+from saddleway.metrics.lattice import fractional_extents, is_periodic, minimum_image_shift, overlapping_images
 from saddleway.metrics.vectors import ZERO, Vector, dot, plus, row
 from saddleway.parallel import kernel
 from saddleway.store import Array
@@ -56,7 +50,6 @@ def assemble(
     """
     n = len(bounds) - 1
     points, extents, spheres = np.empty((len(site_atoms), 3), np.float32), np.empty((n, 3, 2)), np.empty((n, 4))
-    shifts = np.empty((n, 3))
     for frame in range(len(frames)):
         xyz, box, was_split = frames[frame], boxes[frame], moved[frame]
         if not is_periodic(box):
@@ -65,13 +58,17 @@ def assemble(
             points[site, 0], points[site, 1], points[site, 2] = xyz[atom, 0], xyz[atom, 1], xyz[atom, 2]
         sites = _Sites(points, bounds, box, extents, spheres)
         _bound_fragments(sites)
+        shifts = np.zeros((n, 3))
         one_complex = _choose_images(sites, n_polymers, not was_split, shifts)
         if not was_split and _overlaps_image(sites, n_polymers, one_complex):
             stale_box[frame] = True
-        elif shifts.any():
-            moved[frame] = True
-            for atom, fragment in enumerate(fragment_of):
-                xyz[atom, 0], xyz[atom, 1], xyz[atom, 2] = plus(row(xyz, atom), 1.0, row(shifts, fragment))
+            continue
+        shifted = False
+        for fragment in range(n):
+            shifted |= row(shifts, fragment) != ZERO
+        moved[frame] |= shifted
+        for atom in range(len(xyz) if shifted else 0):
+            xyz[atom, 0], xyz[atom, 1], xyz[atom, 2] = plus(row(xyz, atom), 1.0, row(shifts, fragment_of[atom]))
 
 
 @kernel
@@ -91,15 +88,17 @@ def _bound_fragments(sites: _Sites) -> None:
 
 @kernel
 def _choose_images(sites: _Sites, n_polymers: int, trust_stored: bool, shifts: Array) -> bool:
-    """Fill `shifts` with each fragment's translation. Returns whether the polymers are one complex as stored."""
+    """Set each fragment's translation in `shifts` (zeros). True if the polymers are one complex as stored."""
     n = len(shifts)
     weights, placed = np.zeros(n), np.zeros(n, np.bool_)
     total, n_sites, one_complex = ZERO, 0, True
-    shifts[:] = 0
     for step in range(n):
         fragment = step  # ligands come last, in order, and hold no polymers together
         if step < n_polymers:
-            fragment = np.argmax(np.where(placed[:n_polymers], -1.0, weights[:n_polymers]))
+            heaviest = -1.0
+            for polymer in range(n_polymers):
+                if not placed[polymer] and weights[polymer] > heaviest:
+                    fragment, heaviest = polymer, weights[polymer]
             one_complex &= step == 0 or weights[fragment] == np.inf
         elif weights[fragment] == 0:  # it may be the next residue of a glycan or of another unknown polymer
             _offer_image(sites, fragment - 1, fragment, trust_stored, weights, shifts)
@@ -119,17 +118,15 @@ def _choose_images(sites: _Sites, n_polymers: int, trust_stored: bool, shifts: A
 @kernel
 def _offer_image(sites: _Sites, placed: int, other: int, trust_stored: bool, weights: Array, shifts: Array) -> None:
     """Give `other` the image that touches `placed` most, if that outweighs the image that it has."""
-    if trust_stored and _count_pairs(sites, placed, other, ZERO, TOUCHING, 1):
-        weights[other], shifts[other] = np.inf, shifts[placed]
+    if trust_stored and _count_pairs(sites, placed, other, ZERO, TOUCHING, 1.0):
+        weights[other] = np.inf
+        shifts[other, 0], shifts[other, 1], shifts[other, 2] = row(shifts, placed)
         return
-    for a in overlapping_cells(sites.extents, placed, other, 0):
-        for b in overlapping_cells(sites.extents, placed, other, 1):
-            for c in overlapping_cells(sites.extents, placed, other, 2):
-                shift = translation(sites.box, a, b, c)
-                count = _count_pairs(sites, placed, other, shift, TOUCHING, np.inf)
-                if count > weights[other]:
-                    weights[other] = count
-                    shifts[other, 0], shifts[other, 1], shifts[other, 2] = plus(shift, 1.0, row(shifts, placed))
+    for shift in overlapping_images(sites.extents, placed, other, sites.box):
+        count = _count_pairs(sites, placed, other, shift, TOUCHING, np.inf)
+        if count > weights[other]:
+            weights[other] = count
+            shifts[other, 0], shifts[other, 1], shifts[other, 2] = plus(shift, 1.0, row(shifts, placed))
 
 
 @kernel
@@ -137,12 +134,9 @@ def _overlaps_image(sites: _Sites, n_polymers: int, one_complex: bool) -> bool:
     """Whether a polymer overlaps its own image or, if all are one complex, the image of another."""
     for fixed in range(n_polymers):
         for other in range(fixed, n_polymers if one_complex else fixed + 1):
-            for a in overlapping_cells(sites.extents, fixed, other, 0):
-                for b in overlapping_cells(sites.extents, fixed, other, 1):
-                    for c in overlapping_cells(sites.extents, fixed, other, 2):
-                        shift = translation(sites.box, a, b, c)
-                        if (a or b or c) and _count_pairs(sites, fixed, other, shift, OVERLAPPING, 1):
-                            return True
+            for shift in overlapping_images(sites.extents, fixed, other, sites.box):
+                if shift != ZERO and _count_pairs(sites, fixed, other, shift, OVERLAPPING, 1.0):
+                    return True
     return False
 
 

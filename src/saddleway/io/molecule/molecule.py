@@ -54,9 +54,9 @@ class Molecule(Record):
     insertions: Array
     chains: Array
     sequence: Array
-    """Place along the polymer: neighbours differ by 1, the two sides of a gap by more, chains by `NEXT_CHAIN`."""
+    """Position along the polymer: neighbours differ by 1, the two sides of a gap by more, chains by `NEXT_CHAIN`."""
     anchors: Array
-    """The atom that stands for each residue: Cα, C4′, or else its first."""
+    """Each residue's representative atom: Cα, C4′ or a backbone bead, or else its first."""
     rings: Array = field(default_factory=lambda: np.zeros((0, 2), int))
     """The first and the last residue of each cyclic chain, of shape (rings, 2)."""
 

@@ -78,7 +78,9 @@ def choose_atoms(
     require(wanted.any(), f"The selection {select!r} matches no atom of {name}.")
     ligands = _wanted_ligands(table, wanted, select, group)
     if also:
-        ligands |= wanted & np.isin(table.resnames, also.names) & np.isin(table.numbers, also.numbers)
+        named = wanted & np.isin(table.resnames, also.names)
+        numbered = named & np.isin(table.numbers, also.numbers)
+        ligands |= numbered | (named & ~np.isin(table.resnames, table.resnames[numbered]))  # or renumbered since
     residues = find_residues(table, ligands)
     if not any(residue.is_polymer for residue in residues) and not ligands.any():
         solvent = listed([f"{count:,} {resname}" for resname, count in _census(table, wanted)])
