@@ -48,7 +48,7 @@ def test_a_format_is_read_under_any_name(written, name, dt, peptide, read, tmp_p
 def test_an_mdtraj_file_names_its_own_atoms(peptide, read, tmp_path):
     _, top, xyz = peptide
     path = saved(tmp_path / "run.h5", top, xyz[:30])
-    reading, values = read(path, detail="anchors")
+    reading, values = read(path, detail="representative")
     assert reading.molecule.labels[:2] == ["MET1", "GLN2"]
     np.testing.assert_allclose(values, xyz[:30, 1::5], atol=1e-4)
     np.testing.assert_allclose(

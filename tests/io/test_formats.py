@@ -43,7 +43,7 @@ def test_every_topology_gives_the_same_molecule(name, peptide, read, tmp_path):
         )
     else:
         write(top, u)
-    reading, values = read(write(tmp_path / "run.xtc", u, xyz), top, "anchors")
+    reading, values = read(write(tmp_path / "run.xtc", u, xyz), top, "representative")
     assert reading.molecule.labels[:2] == ["MET1", "GLN2"]
     np.testing.assert_allclose(values, xyz[:, 1::5], atol=0.011)
 
@@ -53,7 +53,7 @@ def test_universes_atom_groups_mdtraj_and_arrays_equal_files(peptide, read, tmp_
     path = write(tmp_path / "run.dcd", u, xyz)
     for runs in (mda.Universe(top, path), mda.Universe(top, path, in_memory=True), mdtraj.load(path, top=top), xyz):
         np.testing.assert_allclose(read(runs)[1], xyz, atol=1e-4)
-    reading, values = read([mda.Universe(top, path).select_atoms("resid 3:8")], detail="anchors")
+    reading, values = read([mda.Universe(top, path).select_atoms("resid 3:8")], detail="representative")
     assert reading.molecule.tags == list("345678")
     np.testing.assert_allclose(values, xyz[:, 11:40:5], atol=1e-4)
 

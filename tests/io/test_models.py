@@ -64,7 +64,7 @@ def test_martinis_virtual_sites_are_no_residues(layout, tmp_path):
     else:
         parts = residues(atoms=MARTINI) + residues(atoms=ALPHA, first=13 if layout == "numbered on" else 1)
     run, top = files(tmp_path, parts)
-    assert io.read_structure(top, "anchors")[0].atom_names.tolist() == ["BB"] * 12
+    assert io.read_structure(top, "representative")[0].atom_names.tolist() == ["BB"] * 12
     reading = contacts(run, top).reading
     assert (reading.molecule.n_residues, reading.molecule.n_atoms) == (12, 48)
     assert not any("Left out" in line for line in reading.lines)
@@ -131,7 +131,7 @@ def test_wrong_units_and_wrong_atom_order_are_refused_with_their_bond_lengths(at
     shuffled = xyz[:, np.random.default_rng(0).permutation(len(u.atoms))]
     for wrong, cause in ((xyz / 10, "in nm"), (xyz * 10, "ten times too large"), (shuffled, "another order")):
         with pytest.raises(SaddlewayError, match=rf"In run 1, .* is \d+\.\d\d Å, .*{cause}"):
-            io.open_runs([xyz, wrong], "anchors", topology=top)
+            io.open_runs([xyz, wrong], "representative", topology=top)
 
 
 def test_atoms_swapped_in_one_kind_of_residue_are_refused(tmp_path):
@@ -158,10 +158,10 @@ def test_noise_unlabelled_short_chains_and_larger_beads_are_not_refused(tmp_path
 
 def test_an_atomic_structure_gives_the_native_contacts_of_a_bead_model(tmp_path):
     example = sw.example("hairpin")
-    u = mda.Universe(example["topology"], example["runs"])
-    beads = mda.Merge(u.select_atoms("name C4' N1"))
+    dataset = io.open_runs(example["runs"], "heavy", topology=example["topology"], select="name C4' N1")
+    beads = mda.Merge(mda.Universe(example["topology"]).select_atoms("name C4' N1"))
     beads.atoms.names = ["BB2" if name == "C4'" else "SC1" for name in beads.atoms.names]
-    xyz = u.trajectory.timeseries(u.select_atoms("name C4' N1"), order="fac")
+    xyz = dataset.collect(np.asarray, "Reading")
     atomic = sw.pathways(example["runs"], topology=example["topology"], native=example["topology"])
     coarse = sw.pathways(xyz, topology=write(tmp_path / "cg.pdb", beads), native=example["topology"], cutoff=7)
     assert coarse.end_states.partition(").")[0] == atomic.end_states.partition(").")[0]

@@ -58,7 +58,7 @@ def test_order_of_features_in_any_units(name, seed, read):
     assert reading.runs.lengths.tolist() == list(map(len, runs))
 
 
-@pytest.mark.parametrize("detail", ["anchors", "backbone", "heavy"])
+@pytest.mark.parametrize("detail", ["representative", "backbone", "heavy"])
 def test_every_command_judges_by_the_same_atoms(detail, peptide, read, tmp_path):
     u, top, _ = peptide
     rng, side_chains = np.random.default_rng(0), u.atoms.names == "CB"
@@ -78,7 +78,7 @@ def test_end_states_are_refused_and_not_ignored_without_order():
 @pytest.fixture(scope="module")
 def hairpin_runs():
     example = sw.example("hairpin")
-    dataset = io.open_runs(example["runs"], "anchors", topology=example["topology"])
+    dataset = io.open_runs(example["runs"], "representative", topology=example["topology"])
     return dataset.reading.runs.split(dataset.collect(np.asarray, None))
 
 

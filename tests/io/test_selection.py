@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 from molecules import AMINO, residues, universe, wobble, write
@@ -17,7 +19,7 @@ SUGAR = {
 }
 
 
-def molecule(tmp_path, parts, name="top.pdb", detail="anchors", **options):
+def molecule(tmp_path, parts, name="top.pdb", detail="representative", **options):
     return io.open_runs(write(tmp_path / name, universe(parts)), detail, **options).reading
 
 
@@ -42,14 +44,14 @@ def test_calcium_and_caps_are_not_alpha_carbons(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("names", "atoms", "rise", "anchor"),
+    ("names", "atoms", "rise", "representative"),
     [(["HID", "LYSH", "MSE", "XYZ"], AMINO, 3.8, "CA"), (["RC5", "RG", "GUA", "PSU"], SUGAR, 6, "C4'")],
 )
-def test_residues_are_recognised_by_their_atoms(names, atoms, rise, anchor, tmp_path):
+def test_residues_are_recognised_by_their_atoms(names, atoms, rise, representative, tmp_path):
     parts = residues(8, names=names, atoms=atoms, rise=rise)
     found = molecule(tmp_path, parts, "top.gro").molecule
     assert found.names.tolist() == 2 * names
-    assert set(found.atom_names) == {anchor}
+    assert set(found.atom_names) == {representative}
     assert np.diff(found.sequence).tolist() == [1] * 7
     heavy = set(molecule(tmp_path, parts, "top.gro", "heavy").molecule.atom_names)
     assert heavy == {name.replace("*", "'") for name in atoms if name[0] != "H"}
@@ -121,3 +123,17 @@ def test_few_frames_give_as_many_modes_as_they_support(tmp_path):
     result = sw.landscape(write(tmp_path / "run.dcd", u, wobble(u, 15)), topology=write(tmp_path / "top.pdb", u))
     assert len(result.modes) == 14
     assert any("support 14 modes, not 30" in line for line in result.warnings)
+
+
+@pytest.mark.parametrize("select", [None, "resid 2:9 or resname LIG", "name CB", "resid 1:2"])
+def test_one_decoding_serves_the_backbone_and_the_representative_atoms(select, tmp_path):
+    cap = ("ACE", 0, "A", {"CH3": (3, -3, -1), "C": (3, -2, -1)})
+    u = universe([cap, *residues(), ("LIG", 13, "A", {"C1": (9, 0, 9), "O1": (9, 1.4, 9)})])
+    run, options = write(tmp_path / "run.xtc", u, wobble(u, 30)), {"topology": write(tmp_path / "top.pdb", u)}
+    alone = io.open_runs(run, "representative", select=select, **options)
+    with ExitStack() as scratch:
+        both = io.survey(io.open_runs(run, "kinetic", select=select, **options), scratch=scratch)[0]
+        part = both.representative_part()
+        assert part.reading.molecule.labels == alone.reading.molecule.labels
+        np.testing.assert_array_equal(part.take(np.arange(30)), alone.take(np.arange(30)))
+    assert select == "name CB" or {"N", "CA", "C"} <= set(both.reading.molecule.atom_names)

@@ -19,7 +19,7 @@ CENTRES = [[0, 0, 0], [12, 0, 0], [0, 12, 0]]
 @pytest.fixture(scope="module")
 def real():
     example = sw.example("ubiquitin")
-    return io.open_runs(example["runs"], "anchors", topology=example["topology"]).take(np.arange(8000))
+    return io.open_runs(example["runs"], "representative", topology=example["topology"]).take(np.arange(8000))
 
 
 def test_wells_get_their_populations_lifetimes_rates_and_energies():

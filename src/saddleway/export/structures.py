@@ -114,7 +114,7 @@ def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: A
     dataset = io.reopen(result.reading, rows, inputs, analysed=False)
     assert dataset.selection
     molecule, xyz = dataset.selection.molecule, dataset.take(np.arange(len(rows)))
-    fitted = molecule.anchors if molecule.n_residues >= 4 else np.arange(molecule.n_atoms)
+    fitted = molecule.representatives if molecule.n_residues >= 4 else np.arange(molecule.n_atoms)
     xyz = superpose(xyz, xyz[0, fitted], fitted)
     with new_folder(folder, "set of representatives", force=force, inputs=result.inputs) as draft:
         for name, own in zip(names, xyz, strict=True):

@@ -23,7 +23,7 @@ def trace(molecule: Molecule, at_most: int = 600) -> Array:
         return np.arange(molecule.n_atoms)
     residues = spaced(molecule.n_residues, at_most)
     gaps = np.flatnonzero(np.diff(molecule.sequence[residues]) > np.diff(residues)) + 1
-    return np.insert(molecule.anchors[residues], gaps, -1)
+    return np.insert(molecule.representatives[residues], gaps, -1)
 
 
 def structure_chart(molecule: Molecule, xyz: Array, title: str, at_most: int = 600) -> Chart:

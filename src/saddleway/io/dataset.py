@@ -53,6 +53,8 @@ class Piece:
     selection: Selection | None
     start: int = 0
     """Its first row, among those asked for."""
+    spool_atoms: Array | None = None
+    """As in `Dataset`."""
 
     def __len__(self) -> int:
         return sum(map(len, self.parts))
@@ -77,7 +79,7 @@ class Piece:
         source = self.parts[0]
         rows = np.array_split(np.arange(len(source)), 2)
         parts = self.parts if len(self.parts) > 1 else [source.take(half) for half in rows]
-        return [Piece([part], self.kind, self.selection) for part in parts]
+        return [replace(self, parts=[part]) for part in parts]
 
     def _load_part(self, source: Source) -> Block:
         def check(sound: Array, reason: str) -> None:
@@ -86,7 +88,7 @@ class Piece:
 
         if self.kind == CHECKED:
             assert isinstance(source, NumpyFile)
-            return Block(source.rows())
+            return Block(source.rows() if self.spool_atoms is None else source.rows().take(self.spool_atoms, axis=1))
         selection = self.selection
         values, boxes = source.read(selection.atoms if selection else np.zeros(0, int))
         if self.kind == "contacts":
@@ -119,11 +121,21 @@ class Dataset:
     universe: Any = None
     spool: Source | None = None
     """If set, the rows as they were first decoded, in a scratch file."""
+    spool_atoms: Array | None = None
+    """Our atoms among those of `spool`, if it has more."""
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of one row."""
         return (len(self.selection.kept), 3) if self.selection else self.sources[0].shape
+
+    def representative_part(self) -> "Dataset":
+        """Of runs opened with the detail "kinetic", the atoms that "representative" gives. The spool is shared."""
+        if self.selection is None or self.selection.representative_part is None:
+            return self
+        molecule, atoms = self.selection.representative_part
+        reading, selection = self.reading.replace(molecule=molecule), self.selection.narrowed(molecule, atoms)
+        return replace(self, reading=reading, selection=selection, spool_atoms=atoms)
 
     def pieces(self, size: int, rows: Array | None = None) -> list[Piece]:
         """Tasks of `size` rows each, that cover `rows` or, by default, all rows."""
@@ -132,7 +144,7 @@ class Dataset:
             picked = slice(start, start + size) if rows is None else rows[start : start + size]
             if self.spool:
                 numbers = np.arange(*picked.indices(len(self.spool))) if isinstance(picked, slice) else picked
-                pieces.append(Piece([self.spool.take(numbers)], CHECKED, None, start))
+                pieces.append(Piece([self.spool.take(numbers)], CHECKED, None, start, self.spool_atoms))
             else:
                 parts = gather(self.sources, self.reading.file[picked], self.reading.frame[picked])
                 pieces.append(Piece(parts, self.reading.kind, self.selection, start))

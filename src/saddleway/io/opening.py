@@ -138,7 +138,7 @@ def same_atoms(molecule: Molecule, selection: Selection) -> Selection:
     """Narrow a selection to the atoms of `molecule`, all of which it must have."""
     theirs = selection.molecule
     if not (molecule.names.any() and theirs.names.any()):
-        atoms = np.arange(theirs.n_atoms) if theirs.n_atoms == molecule.n_atoms else theirs.anchors
+        atoms = np.arange(theirs.n_atoms) if theirs.n_atoms == molecule.n_atoms else theirs.representatives
         require(len(atoms) == molecule.n_atoms, f"The result has {molecule.n_atoms} atoms and these runs {len(atoms)}.")
         return selection.narrowed(molecule, atoms)
     # A part of a chain may fit the sequence in several places, so try the same labels first.

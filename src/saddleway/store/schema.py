@@ -55,7 +55,6 @@ LAYOUTS = {
             "representatives": "residues",
             "rings": "rings 2",
         },
-        attributes={"representatives": "anchors"},
     ),
     "reading": Layout(
         "Reading",

@@ -34,7 +34,7 @@ class _Docking:
     """The atoms of a conformer that are superposed."""
     bound: Array
     """Their counterparts in the complex, of shape (fitted, 3) in Å."""
-    anchors: Array
+    representatives: Array
     partner: Array
     """The partner's Cα (or C4′) atoms, of shape (residues, 3) in Å."""
     cutoff: float
@@ -44,7 +44,9 @@ class _Docking:
         return superpose(xyz, self.bound, self.fitted)
 
     def __call__(self, xyz: Array) -> Array:
-        return np.column_stack(count_contacts(self.pose(xyz)[:, self.anchors], self.partner, self.cutoff, self.clash))
+        return np.column_stack(
+            count_contacts(self.pose(xyz)[:, self.representatives], self.partner, self.cutoff, self.clash)
+        )
 
 
 @io.remembers_inputs
@@ -91,14 +93,21 @@ def binding(
         best >= 1 and synthetic >= 0,
         f"--best must be at least 1 and --synthetic at least 0, not {best} and {synthetic}.",
     )
-    theirs, models = io.read_structure(complex, "anchors")
+    theirs, models = io.read_structure(complex, "representative")
     own = _matching_residues(ours, theirs, chain)
     others = np.setdiff1d(np.arange(theirs.n_residues), own)
     others = others if partner is None else others[np.isin(theirs.chains[others], list(partner))]
     require(len(others), f"The complex has no partner: its chains are {listed(list(dict.fromkeys(theirs.chains)))}.")
     mine, matched = ours.match(theirs, own)[:2]
-    anchors = models[0, theirs.anchors]
-    dock = _Docking(ours.anchors[mine], anchors[matched], ours.anchors, anchors[others], cutoff, clash)
+    representatives = models[0, theirs.representatives]
+    dock = _Docking(
+        ours.representatives[mine],
+        representatives[matched],
+        ours.representatives,
+        representatives[others],
+        cutoff,
+        clash,
+    )
 
     n, space = landscape.reading.n_frames, landscape.space
     with using(threads=threads):
@@ -136,7 +145,7 @@ def binding(
         _ranking(conformers, len(landscape.substates)),
         take(conformers, top).assign(run=run, frame=frame),
         dock.pose(np.concatenate(xyz)),
-        int(count_contacts(anchors[None, own], dock.partner, cutoff, clash)[0][0]),
+        int(count_contacts(representatives[None, own], dock.partner, cutoff, clash)[0][0]),
     )
     return landscape.replace(binding=found, settings={**landscape.settings, "binding_cutoff": cutoff, "clash": clash})
 

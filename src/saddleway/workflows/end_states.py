@@ -88,7 +88,7 @@ def _native_map(frames: Frames, native: Any, topology: Any) -> Array:
             theirs.n_residues == ours.n_residues,
             f"The native structure has {theirs.n_residues} residues and the runs have {ours.n_residues}.",
         )
-        atoms = theirs.anchors if frames.reading.kind == "coordinates" else np.arange(theirs.n_atoms)
+        atoms = theirs.representatives if frames.reading.kind == "coordinates" else np.arange(theirs.n_atoms)
         residues, residue_of = np.arange(ours.n_residues), theirs.residue_of[atoms]
     alike = default_cutoff(theirs) <= default_cutoff(ours)  # else it has only Cα atoms, and the runs have more
     alike &= not named or is_coarse_grained(ours) == is_coarse_grained(theirs)

@@ -92,7 +92,7 @@ def landscape(
         if isinstance(runs, Landscape):
             energies = (runs.energy, ()) if energy is None else _energies(runs.reading, energy, energy_column)
             return _with_energy(runs if level is None or level == runs.level else at_level(runs, level), *energies)
-        dataset = io.open_runs(runs, "backbone" if features == "dihedrals" else "anchors", **reading_options)
+        dataset = io.open_runs(runs, "backbone" if features == "dihedrals" else "representative", **reading_options)
         n, width = dataset.reading.n_frames, dataset.shape[0]
         require(
             dataset.reading.kind != "contacts",

@@ -149,7 +149,7 @@ def _floppy_ends(molecule: io.Molecule, residues: DataFrame) -> list[Notice]:
     rmsf = residues["rmsf"].to_numpy()
     loose, floppy = rmsf > 2 * np.median(rmsf), np.zeros(len(residues), bool)
     chains = molecule.chain_residues()
-    for chain in chains:
+    for chain in (chain for chain in chains if len(chain) > 1):  # a ligand is no end
         for inward in (chain, chain[::-1]):
             floppy[inward[np.minimum.accumulate(loose[inward])]] = True
     share = residues["variance_share"][floppy].sum()

@@ -55,7 +55,7 @@ class Molecule(Record):
     chains: Array
     sequence: Array
     """Position along the polymer: neighbours differ by 1, the two sides of a gap by more, chains by `NEXT_CHAIN`."""
-    anchors: Array
+    representatives: Array
     """Each residue's representative atom: Cα, C4′ or a backbone bead, or else its first."""
     rings: Array = field(default_factory=lambda: np.zeros((0, 2), int))
     """The first and the last residue of each cyclic chain, of shape (rings, 2)."""
@@ -180,9 +180,9 @@ class Molecule(Record):
         return np.repeat(np.resize(list(_LETTERS), len(sizes)), sizes)
 
     def neighbours(self) -> Array:
-        """The anchors of each two residues that follow one another in a chain, of shape (n, 2)."""
+        """The representative atoms of each two residues that follow one another in a chain, of shape (n, 2)."""
         first = np.flatnonzero(np.diff(self.sequence) == 1)
-        return np.column_stack([self.anchors[first], self.anchors[first + 1]])
+        return np.column_stack([self.representatives[first], self.representatives[first + 1]])
 
 
 def plain_name(name: str) -> str:

@@ -22,8 +22,8 @@ from saddleway.notices import Notice
 from saddleway.store import Array
 from saddleway.table import listed
 
-Detail = Literal["anchors", "backbone", "heavy", "all"]
-"""Which atoms of each residue a step needs."""
+Detail = Literal["representative", "backbone", "kinetic", "heavy", "all"]
+"""Which atoms of each residue a step needs. "kinetic" is the representative atoms together with the backbone."""
 
 Chosen = list[tuple[Residue, Array]]
 """Residues, each with those of its atoms that are analysed."""
@@ -43,6 +43,8 @@ class Selection:
     kept: Array
     links: LinkTree | None
     lines: tuple[Notice, ...] = ()
+    representative_part: tuple[Molecule, Array] | None = None
+    """If "kinetic" added atoms: the molecule without them, and the indices of its atoms in `molecule`."""
 
     @classmethod
     def of_beads(cls, sources: list[Source]) -> "Selection":
@@ -97,27 +99,47 @@ def choose_atoms(
     # A selection that names atoms gets them; one that names residues gets the usual atoms of those.
     by_atom = bool(re.search(r"\b(name|element|type|mass)\b", select or ""))
     by_atom |= any(not wanted[residue.atoms].all() for residue in polymer)
-    notes, with_caps = [], detail in ("backbone", "all")
-    if detail == "anchors" and by_atom:
+    notes, with_backbone = [], detail == "kinetic"
+    detail = "representative" if with_backbone else detail
+    with_caps = detail in ("backbone", "all")
+    if detail == "representative" and by_atom:
         detail, with_caps = "all", True
-    elif detail == "anchors" and len(polymer) < FEWEST_RESIDUES:
+    elif detail == "representative" and len(polymer) < FEWEST_RESIDUES:
         detail, with_caps = "heavy", True
         notes.append(Notice("molecule.too_few_residues", {"n_residues": len(polymer)}))
-    chosen = []
-    for residue in touched:
-        atoms = _atoms_at_detail(table, residue, wanted, detail)
-        if residue.kind == "cap":
-            used = with_caps and table.names[atoms].tolist() != ["CA"]
-        else:
-            used = residue.is_polymer or ligands[atoms].any()
-        if used and len(atoms):
-            chosen.append((residue, atoms))
+    candidates = [residue for residue in touched if residue.kind != "other" or ligands[residue.atoms].any()]
+    chosen = core = _choose(table, candidates, wanted, detail, with_caps)
     needed = {"backbone": "backbone atoms", "heavy": "heavy atoms"}.get(detail, "atoms of a molecule")
     require(chosen, f"The atoms selected from {name} include no {needed}, which this analysis needs.")
-    molecule = _molecule(table, residues, chosen)
+    if with_backbone:
+        backbone = _choose(table, [one for one in candidates if one.kind != "other"], wanted, "backbone", True)
+        either = np.zeros(len(wanted), bool)
+        either[_atoms_of(core + backbone)] = True
+        chosen = _choose(table, candidates, either, "all", True)
+
+    molecule, kept = _molecule(table, residues, chosen), _atoms_of(chosen)
+    part = None
+    if len(kept) > len(_atoms_of(core)):
+        part = _molecule(table, residues, core), np.flatnonzero(np.isin(kept, _atoms_of(core)))
     atoms, links = _link_tree(residues, chosen, frames)
-    kept = np.searchsorted(atoms, np.concatenate([own for _, own in chosen]))
-    return Selection(molecule, atoms, kept, links, (*_describe(table, chosen, len(molecule.rings)), *notes))
+    notes = [*_describe(table, chosen, len(molecule.rings)), *notes]
+    return Selection(molecule, atoms, np.searchsorted(atoms, kept), links, tuple(notes), part)
+
+
+def _choose(table: AtomTable, residues: list[Residue], wanted: Array, detail: Detail, with_caps: bool) -> Chosen:
+    """The `wanted` atoms of each residue that `detail` asks for."""
+    chosen = []
+    for residue in residues:
+        atoms = _atoms_at_detail(table, residue, wanted, detail)
+        # Some force fields call a cap's methyl carbon CA, which `name CA` does not mean.
+        unwanted_cap = residue.kind == "cap" and (not with_caps or table.names[atoms].tolist() == ["CA"])
+        if len(atoms) and not unwanted_cap:
+            chosen.append((residue, atoms))
+    return chosen
+
+
+def _atoms_of(chosen: Chosen) -> Array:
+    return np.concatenate([atoms for _, atoms in chosen])
 
 
 def _wanted_atoms(universe: Any, table: AtomTable, select: str | None, group: Array | None, positions: Array) -> Array:
@@ -153,7 +175,7 @@ def _wanted_ligands(table: AtomTable, wanted: Array, select: str | None, group: 
 
 def _atoms_at_detail(table: AtomTable, residue: Residue, wanted: Array, detail: Detail) -> Array:
     atoms = residue.atoms[wanted[residue.atoms]]
-    if detail == "anchors" and residue.is_polymer:
+    if detail == "representative" and residue.is_polymer:
         return atoms[atoms == residue.representative]
     if detail == "backbone":
         return atoms[np.isin(table.names[atoms], BACKBONE)]
@@ -161,7 +183,7 @@ def _atoms_at_detail(table: AtomTable, residue: Residue, wanted: Array, detail: 
 
 
 def _molecule(table: AtomTable, residues: list[Residue], chosen: Chosen) -> Molecule:
-    kept = np.concatenate([atoms for _, atoms in chosen])
+    kept = _atoms_of(chosen)
     sizes = np.array([len(atoms) for _, atoms in chosen])
     within = [np.argmax(atoms == residue.representative) for residue, atoms in chosen]
     columns = [(*residue.label, residue.position) for residue, _ in chosen]
@@ -177,7 +199,7 @@ def _molecule(table: AtomTable, residues: list[Residue], chosen: Chosen) -> Mole
         insertions=insertions,
         chains=chains,
         sequence=sequence,
-        anchors=np.cumsum(sizes) - sizes + within,
+        representatives=np.cumsum(sizes) - sizes + within,
         rings=np.searchsorted(sequence, ring_positions[np.isin(ring_positions, sequence).all(axis=1)]),
     )
 

@@ -48,7 +48,7 @@ class Sketcher:
         pairs = pairs[:, unbonded] if unbonded.any() else pairs
         longest = max(chains, key=len)
         chain_of_atom = np.searchsorted(molecule.chain_bounds, molecule.residue_of, "right")
-        others = molecule.anchors[~np.isin(chain_of_atom[molecule.anchors], chain_of_atom[longest])]
+        others = molecule.representatives[~np.isin(chain_of_atom[molecule.representatives], chain_of_atom[longest])]
         places = np.arange(N_BETWEEN_CHAINS if len(others) else 0)
         between = np.array([atoms[places * len(atoms) // N_BETWEEN_CHAINS] for atoms in (longest, others)])
         return cls(np.concatenate(chains)[pairs].astype(np.uint64), between, sampled(longest, N_POSE_ATOMS))
@@ -76,7 +76,7 @@ def _followed_atoms(molecule: Molecule) -> list[Array]:
     chains = np.split(residues, np.flatnonzero(np.diff(molecule.sequence[residues]) != 1) + 1)
     longest = max(chains, key=len)
     if len(longest) > 3:
-        return [molecule.anchors[chain] for chain in chains if len(chain) > 3]
+        return [molecule.representatives[chain] for chain in chains if len(chain) > 3]
     if len(longest) == 3:
         return [np.flatnonzero(np.isin(molecule.residue_of, longest))]
     return [np.arange(molecule.n_atoms)]
