@@ -1,5 +1,6 @@
 """The judgement of time order, and of jumps, on planted dynamics."""
 
+import mdtraj
 import numpy as np
 import pytest
 from molecules import wobble, write
@@ -92,6 +93,20 @@ def test_a_join_of_unequal_runs_is_found_in_a_short_file(peptide, read):
     u, _, _ = peptide
     joined = np.r_[wobble(u, 37, seed=1, memory=0.97), wobble(u, 64, seed=2, memory=0.97)]
     assert read(joined)[0].runs.lengths.tolist() == [37, 64]
+
+
+def test_a_faint_join_is_found_where_the_count_of_steps_goes_back(peptide, read, tmp_path):
+    u, top, _ = peptide
+    xyz = wobble(u, 307, memory=0.5)
+    xyz[120:] += 0.55 * np.random.default_rng(0).normal(size=(12, 3))[u.atoms.resindices]
+    for name, steps, expected in [
+        ("counted.xtc", np.arange(307), [307]),
+        ("joined.xtc", np.r_[:120, :187], [120, 187]),
+        ("continued.xtc", np.r_[:200, :107], [307]),
+    ]:
+        with mdtraj.formats.XTCTrajectoryFile(str(tmp_path / name), "w") as file:
+            file.write(xyz / 10, time=2.0 * np.arange(307), step=steps)
+        assert read(tmp_path / name, top)[0].runs.lengths.tolist() == expected
 
 
 @pytest.mark.parametrize("kind", ["timed", "timed, odd names", "clocks restart", "no times"])

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -128,7 +129,7 @@ def survey(
         now, before, fourth, short, long = np.searchsorted(sampled, step_rows[:, usable])
         run = runs.locate(sampled[now])[0]
         steps = Steps(np.concatenate(sketches), now, before, fourth, short, long, run, runs.lengths[run] < SHORT_RUN)
-        ordered, jumps, findings = _continuity(reading, steps, sizes, drop)
+        ordered, jumps, findings = _continuity(dataset, steps, sizes, drop)
         breaks[jumps] = True
         warnings += findings
     elif not ordered:
@@ -174,11 +175,22 @@ def _repeats(reading: Reading, hashes: Array) -> tuple[Array, Array, list[Notice
     return drop, breaks, warnings
 
 
+def _seams(dataset: Dataset) -> Array:
+    """The rows where a run was put together: it goes on in another file, or the file's count of steps goes back."""
+    reading = dataset.reading
+    seams = np.diff(reading.file, prepend=0) != 0
+    edges = np.unique([0, *np.flatnonzero(seams), reading.n_frames])
+    for start, stop in pairwise(edges.tolist()):
+        if resets := getattr(dataset.sources[reading.file[start]], "step_resets", ()):
+            seams[start + 1 : stop] = np.diff(np.searchsorted(resets, reading.frame[start:stop], "right")) != 0
+    return np.flatnonzero(seams & ~reading.runs.begins())
+
+
 def _continuity(
-    reading: Reading, steps: Steps, sizes: StepSizes | None, drop: Array
+    dataset: Dataset, steps: Steps, sizes: StepSizes | None, drop: Array
 ) -> tuple[bool, Array, list[Notice]]:
     """Whether frames are in order of time, the rows where a molecule jumps, and the warnings."""
-    no_jumps = np.zeros(0, int)
+    reading, no_jumps = dataset.reading, np.zeros(0, int)
     if len(steps) < FEWEST_STEPS:
         return False, no_jumps, [Notice("reading.too_few_steps")]
     if not is_ordered(steps, may_wrap=reading.kind == "features"):
@@ -189,7 +201,7 @@ def _continuity(
     resolved = is_resolved(within_chains)
     if resolved and swaps_often(within_chains):
         return False, no_jumps, [Notice("reading.frequent_swaps")]
-    jumps = find_jumps(sizes, drop, shape_is_resolved=resolved)
+    jumps = find_jumps(sizes, drop, _seams(dataset), shape_is_resolved=resolved)
     if not len(jumps):
         return True, jumps, []
     first = {"file": reading.files[reading.file[jumps[0]]].name, "frame": int(reading.frame[jumps[0]])}

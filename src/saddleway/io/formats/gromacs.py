@@ -34,9 +34,11 @@ class XdrFile(Source):
     compressed: bool = True
     damage: int | None = None
     """The first frame that cannot be found, if the file goes on after it."""
+    step_resets: tuple[int, ...] = ()
+    """Frames at which an XTC file's count of steps goes back, as it does where `gmx trjcat` joined runs."""
 
     def take(self, rows: Array) -> Self:
-        return replace(super().take(rows), offsets=self.offsets[as_slice(rows)])
+        return replace(super().take(rows), offsets=self.offsets[as_slice(rows)], step_resets=())
 
     def read(self, atoms: Array) -> tuple[Array, Array]:
         n_atoms, boxes = self.shape[0], self.blank(atoms[:0])[1]
@@ -68,17 +70,20 @@ def open_xtc(path: Path) -> XdrFile:
         magic, n_atoms = struct.unpack(">2i", head.ljust(8, b"\0"))
         require(magic == XTC_MAGIC and n_atoms > 0, f"{path} does not start like an XTC file.")
         words, place = np.empty(WINDOW if n_atoms < MANY_ATOMS else HEADER, np.uint32), 0
-        offsets, times = [np.zeros(0, int)], [np.zeros(0, np.uint32)]
+        offsets, steps, times = [np.zeros(0, int)], [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
         while place < size:
             file.seek(4 * place)
             starts, end = _walk_xtc(words[: file.readinto(words.data) // 4], n_atoms, size - place)
             if not end:
                 break
             offsets.append(starts + place)
+            steps.append(words[2:][starts])
             times.append(words[3:][starts])
             place += end
     stored = np.concatenate(times).view(">f4").astype(float)
-    return _indexed(path, n_atoms, 4 * np.concatenate(offsets), stored, 4 * place, XTC_MAGIC)
+    source = _indexed(path, n_atoms, 4 * np.concatenate(offsets), stored, 4 * place, XTC_MAGIC)
+    resets = np.flatnonzero(np.diff(np.concatenate(steps).view(">i4")) < 0) + 1
+    return replace(source, step_resets=tuple(resets.tolist()))
 
 
 @kernel

@@ -21,7 +21,7 @@ def _opened(path: Path | str) -> Any:
         import h5py
     except ImportError:
         raise SaddlewayError(f"{path} is an HDF5 file. Reading it needs: pip install 'saddleway[hdf5]'") from None
-    return h5py.File(path, "r", locking=False)
+    return h5py.File(path, "r")
 
 
 def _scaled(array: Any, rows: Any) -> tuple[Array, Any]:

@@ -70,5 +70,6 @@ def open_netcdf(path: Path) -> Source:
     times = None
     with _Records(str(path), n) as file:
         if "time" in file.variables:
-            times = in_picoseconds(*file.copy_of("time", slice(None)), program=getattr(file, "program", ""))
+            stored, unit = file.copy_of("time", slice(None))
+            times = in_picoseconds(stored, unit, getattr(file, "program", ""))
     return NetcdfFile(str(path), (n_atoms, 3), np.arange(n), times, cut_short(path, n) if claimed > n else None)

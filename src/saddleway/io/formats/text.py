@@ -18,6 +18,8 @@ from saddleway.io.formats.units import in_picoseconds
 from saddleway.store import Array
 
 _TITLE_TIME = re.compile(rb"\bt= *(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
+_TOUCHING = re.compile(rb"(\.\d{5})(?=-?\d+\.)")
+"""The end of a number that fills its field, in the box line of a GRO file."""
 _LAMMPS_TIME_UNITS = {b"real": "fs", b"metal": "ps"}
 """The styles whose lengths are in Å."""
 _LAMMPS_COLUMNS = [b"x y z", b"xu yu zu", b"xs ys zs", b"xsu ysu zsu"]
@@ -56,7 +58,7 @@ def _parse_gro_frame(frame: _Frame, atoms: Array) -> tuple[Array, Array]:
     width = frame.atoms[0].index(b".", point + 1) - point
     fields = b"".join(frame.atoms[atom][20 : 20 + 3 * width] for atom in atoms.tolist())
     xyz = np.frombuffer(fields, f"S{width}").astype(np.float32).reshape(len(atoms), 3)
-    numbers, box = frame.items[b"box"][0].split(), np.zeros(9)
+    numbers, box = _TOUCHING.sub(rb"\1 ", frame.items[b"box"][0]).split(), np.zeros(9)
     box[[0, 4, 8, 1, 2, 3, 5, 6, 7][: len(numbers)]] = np.array(numbers, float)
     return 10 * xyz, 10 * box.reshape(3, 3)
 
@@ -67,7 +69,10 @@ def _next_lammps_frame(file: IO[bytes]) -> _Frame:
         name = heading.removeprefix(b"ITEM:").split()[0]
         items[name] = [heading, *_lines(file, 3 if name == b"BOX" else 1)]
     n_atoms = int(items[b"NUMBER"][1])
-    return _Frame(n_atoms, _lines(file, n_atoms), {**items, b"ATOMS": [heading]})
+    atoms = [*_lines(file, n_atoms - 1), file.readline()]  # the last line may lack its newline
+    if len(atoms[-1].split()) < len(heading.split()) - 2:
+        raise EOFError
+    return _Frame(n_atoms, atoms, {**items, b"ATOMS": [heading]})
 
 
 def _parse_lammps_frame(frame: _Frame, atoms: Array) -> tuple[Array, Array]:

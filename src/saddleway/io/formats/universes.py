@@ -32,6 +32,7 @@ def open_universe(universe: Any, name: str) -> list[Source]:
         current = trajectory.ts.frame
         whole = InMemory(name, (n_atoms, 3), np.arange(len(trajectory)))
         xyz, boxes = read_frames(whole, trajectory, universe.atoms.ix)
+        times: list[Array | None]
         if is_continuous(universe):  # MDAnalysis has left out the overlaps
             times = [np.array([step.time for step in trajectory], float)]
             each = [whole.frames]

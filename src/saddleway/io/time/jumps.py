@@ -16,13 +16,15 @@ SMALLEST_SPREAD = 0.18
 """A floor for the standard deviation of the logarithm of steps, so that a jump is at least some times a step."""
 FALSE_JUMP = 0.001
 """The chance of a false jump anywhere in the runs, if the logarithms of steps were Gaussian."""
+FALSE_JOIN = 0.005
+"""The same for the places where runs are likely to have been joined."""
 SHAPE_MARGIN = 0.5
 """Standard deviations added where the shape alone has to show a jump, since its steps have the heavier tail."""
 SUGGESTIVE = 2.0
 """Standard deviations that suffice where there is other evidence of a jump."""
 GRADUAL_CHANGE = 1.15
 """Motion is resolved in time if the squared change of shape in four steps is this many times that in one."""
-GRADUAL_TURN = 2.0
+GRADUAL_TURN = 1.5
 """The same for the pose. Free rotational diffusion gives 4."""
 SHORTEST_JOINED = 20
 """The fewest frames in each of the equally long runs that a file may have been joined from."""
@@ -58,7 +60,7 @@ class StepSizes:
         self.pose[self._seen : self._seen + len(poses)] = np.einsum("ij,ij->i", moves, moves)
         self._last_pose = poses[-1:]
         rows = np.arange(4, len(poses), 1 + self.runs.n_frames // BLOCK)
-        self._pose_growth.append(np.square(poses[rows] - poses[rows - [[1], [4]]]).sum(axis=2))
+        self._pose_growth.append(np.square(poses[rows] - poses[np.array([rows - 1, rows - 4])]).sum(axis=2))
         self._waiting += [distances] if self._seen else [distances[:1], distances]
         self._seen += len(distances)
         # Blocks are the same however the rows arrive; the last one takes the remainder too.
@@ -122,21 +124,24 @@ def swaps_often(steps: Steps) -> bool:
     return bool(swaps.mean() > MOST_SWAPS + by_chance)
 
 
-def find_jumps(sizes: StepSizes, dropped: Array, *, shape_is_resolved: bool) -> Array:
+def find_jumps(sizes: StepSizes, dropped: Array, seams: Array, *, shape_is_resolved: bool) -> Array:
     """Rows whose step is an outlier against the steps around it. Steps of zero and `dropped` rows are passed over.
 
     A jump shows in the shape alone, or in shape and pose together, since runs seldom meet in one orientation.
+    Less is asked at `seams`, the few rows where the files show that a run was put together.
     """
     if not (shape_is_resolved or sizes.turns_gradually()):
         return np.zeros(0, int)
     moved = (sizes.shape > 0) & (sizes.pose > 0) & ~dropped
-    limit = _critical_score(int(moved.sum()), sizes.runs)
+    limit = _critical_score(FALSE_JUMP / max(moved.sum(), 1), sizes.runs)
     shape_before, shape_after = _log_excess(sizes.shape, moved, sizes.runs)
     pose_before, pose_after = _log_excess(sizes.pose, moved, sizes.runs)
     alone = shape_is_resolved & (_z_scores(np.minimum(shape_before, shape_after)) > limit + SHAPE_MARGIN)
     shape = _z_scores((shape_before + shape_after) / 2)
     both = _z_scores(shape + _z_scores((pose_before + pose_after) / 2))
-    return np.flatnonzero(alone | ((both > limit) & (shape > SUGGESTIVE)) | _even_joins(both, shape, sizes.runs))
+    jumps = alone | ((both > limit) & (shape > SUGGESTIVE)) | _even_joins(both, shape, sizes.runs)
+    jumps[seams] |= (both[seams] > _critical_score(FALSE_JOIN / max(len(seams), 1), sizes.runs)) & (shape[seams] > 0)
+    return np.flatnonzero(jumps)
 
 
 def _even_joins(both: Array, shape: Array, runs: Runs) -> Array:
@@ -149,7 +154,7 @@ def _even_joins(both: Array, shape: Array, runs: Runs) -> Array:
         counts = np.arange(2, length // SHORTEST_JOINED + 1)
         divisions[length] = length // counts[length % counts == 0]
     n_tests = sum(len(divisions[length]) for length in runs.lengths.tolist())
-    limit = _critical_score(n_tests, runs)
+    limit = _critical_score(FALSE_JOIN / max(n_tests, 1), runs)
 
     def pooled(scores: Array) -> float:
         return np.nansum(scores) / np.sqrt(len(scores))
@@ -158,15 +163,16 @@ def _even_joins(both: Array, shape: Array, runs: Runs) -> Array:
     for rows in runs.slices():
         candidates = [slice(rows.start + part, rows.stop, part) for part in divisions[rows.stop - rows.start]]
         best = max(candidates, key=lambda places: pooled(both[places]), default=None)
-        if best and pooled(both[best]) > limit and pooled(shape[best]) > SUGGESTIVE:
+        if best and pooled(both[best]) > limit and pooled(shape[best]) > SUGGESTIVE / 2:
             # If most of the places are jumps, all are joins.
             joins[best] = np.mean(both[best] > SUGGESTIVE / 2) > 2 / 3
     return joins
 
 
-def _critical_score(n_tests: int, runs: Runs) -> float:
-    """The z-score that counts as a jump. It is Student's t: a spread from quantiles is worth a third of the steps."""
-    return float(-stdtrit(runs.n_frames / 3, FALSE_JUMP / max(n_tests, 10)))
+def _critical_score(chance: float, runs: Runs) -> float:
+    """The z-score that a step exceeds by this `chance`. It is Student's t, since the spread is only estimated."""
+    degrees_of_freedom = runs.n_frames / 3  # quantiles are about a third as efficient as a variance
+    return float(-stdtrit(degrees_of_freedom, chance))
 
 
 def _log_excess(sizes: Array, counted: Array, runs: Runs) -> Array:

@@ -10,13 +10,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri
 
 from saddleway.runs import Runs
 from saddleway.store import Array
 
+FEWEST_SAMPLED = 200
 SAMPLED_STEPS = 10_000
-SAMPLED_VALUES = 2_000_000
+SAMPLED_VALUES = 500_000
 """Wide rows are sampled more sparsely, so that steps × columns stays below this."""
 FEWEST_STEPS = 4
 SHORT_LAG = 12
@@ -35,15 +37,17 @@ SMOOTH = 0.8
 """With a higher autocorrelation at one frame, a column is a continuous path, even one that never returns."""
 STRONG = 0.5
 """The same, if it also falls with the lag, in runs too short to show that the fall is significant."""
+FEWEST_FOR_STRONG = 60
+"""With fewer steps, the ranked models of an NMR ensemble can look like that."""
 HOPPING = 20
 """The mean of squared steps over their lower quartile is 9.9 for Gaussian noise, and above this for hops."""
-MOST_COMBINED = 300
-"""Up to this many columns are searched for a slow combination."""
+STEPS_PER_COLUMN = 10
+"""A slow combination of columns is sought only with this many sampled steps for each."""
 
 
 def sample_rows(runs: Runs, n_columns: int) -> Array:
     """Rows to judge by, with shape (5, steps), in the order of the fields of `Steps`."""
-    now = runs.lagged(1, int(np.clip(SAMPLED_VALUES // n_columns, 200, SAMPLED_STEPS))) + 1
+    now = runs.lagged(1, int(np.clip(SAMPLED_VALUES // n_columns, FEWEST_SAMPLED, SAMPLED_STEPS))) + 1
     run, place = runs.locate(now)
     length = runs.lengths[run]
     short = np.minimum(SHORT_LAG, length // 2)
@@ -81,16 +85,16 @@ class Steps:
         group = np.full(len(values), -1)
         for rows in (self.now, self.before, self.fourth, self.short, self.long):
             group[rows] = np.where(self.in_short_run, 0, self.run + 1)
-        used = np.flatnonzero(group >= 0)
-        used = used[np.argsort(group[used], kind="stable")]
-        _, starts, sizes = np.unique(group[used], return_index=True, return_counts=True)
-        own = values[used].astype(float)
-        varies = np.maximum.reduceat(own, starts) > np.minimum.reduceat(own, starts)
-        own -= np.repeat(np.add.reduceat(own, starts) / sizes[:, None], sizes, axis=0)
-        own = own[:, varies.any(axis=0)]
-        scaled = np.zeros((len(values), own.shape[1]), np.float32)
-        scaled[used] = own / np.sqrt(np.einsum("ij,ij->j", own, own) / (len(own) - len(sizes)))
-        return replace(self, values=scaled)
+        unused = group < 0
+        _, firsts, group, sizes = np.unique(group, return_index=True, return_inverse=True, return_counts=True)
+        members = sparse.csr_array((np.ones(len(group), np.float32), (group, np.arange(len(group)))))
+        centred = values - values[firsts][group]  # exactly 0 where a column is constant
+        centred[unused] = 0
+        centred -= (members @ centred / sizes[:, None]).astype(np.float32)[group]
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / np.count_nonzero(~unused))
+        centred = centred if spread.all() else centred[:, spread > 0]
+        centred /= spread[spread > 0].astype(np.float32)
+        return replace(self, values=centred)
 
     def squared(self, rows: Array, others: Array) -> Array:
         """Squared differences, with shape (steps, columns)."""
@@ -110,7 +114,7 @@ def _views(steps: Steps, may_wrap: bool) -> Iterator[Steps]:
         span = np.ptp(steps.values, axis=0)
         phase = (steps.values - steps.values.min(axis=0)) * (2 * np.pi / np.where(span > 0, span, 1))
         yield from _unless_constant(steps.standardised(np.hstack([np.cos(phase), np.sin(phase)]).round(4)))
-    if 1 < plain.values.shape[1] <= min(MOST_COMBINED, len(steps) / 10):
+    if 1 < plain.values.shape[1] <= len(steps) / STEPS_PER_COLUMN:
         yield from _unless_constant(steps.standardised(_slowest_combination(plain)))
 
 
@@ -153,7 +157,8 @@ def _shows_dynamics(steps: Steps) -> bool:
     autocorrelation = 2 * memory.mean(axis=0) / np.maximum(np.mean(now**2 + before**2, axis=0), 1e-30)
     # Without memory, Fisher's transform of a correlation has a standard error of 1 / √steps.
     by_chance = np.tanh(_critical_z(now.shape[1]) / np.sqrt(len(steps) - 3))
-    enough = np.where(loss.mean(axis=0) > 2 * SMALLEST_LOSS, STRONG, SMOOTH)
+    falls = (loss.mean(axis=0) > 2 * SMALLEST_LOSS) & (len(steps) >= FEWEST_FOR_STRONG)
+    enough = np.where(falls, STRONG, SMOOTH)
     if (autocorrelation > np.maximum(enough, by_chance)).any():
         return True
     # Uncorrelated noise on a slow motion also gives a flat autocorrelation. Unlike a mixture, it does not hop.
