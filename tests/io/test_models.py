@@ -34,6 +34,13 @@ def test_a_selected_ligand_is_analysed_even_if_nothing_else_is_in_the_file(selec
     assert contacts(run, top).reading.molecule.n_residues == 12
 
 
+def test_a_selected_ligand_is_found_in_another_structure_under_another_number(tmp_path):
+    run, top = files(tmp_path, [*residues(), LIGAND, WATER])
+    ours = contacts(run, top, select="not resname SOL").reading.molecule
+    other = write(tmp_path / "native.pdb", universe([*residues(), ("020", 500, *LIGAND[2:]), WATER]))
+    assert io.read_structure(other, "heavy", also=ours)[0].names.tolist() == ours.names.tolist()
+
+
 def test_an_atom_group_selects_its_ligand_and_a_universe_does_not():
     u = universe([*residues(), LIGAND])
     assert io.open_runs(u.select_atoms("protein or resname 020"), "heavy").reading.molecule.n_residues == 13

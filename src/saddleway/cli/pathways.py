@@ -26,7 +26,10 @@ def configure(parser: ArgumentParser) -> None:
     ends.add_argument("--landscape", type=Path, metavar="DIR", help="work in this landscape's modes, in place of -f")
     analysis = parser.add_argument_group("analysis")
     analysis.add_argument(
-        "--cutoff", type=float, metavar="Å", help="for contacts (default: 4.5 between heavy atoms, 7.3 for Cα alone)"
+        "--cutoff",
+        type=float,
+        metavar="Å",
+        help="for contacts (default: 4.5 between heavy atoms, 6 between beads, 7.3 for Cα alone)",
     )
     analysis.add_argument(
         "--groups", nargs="+", metavar="LABEL", help="a condition for each run, as in wt wt mutant mutant"

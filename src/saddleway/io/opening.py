@@ -100,14 +100,17 @@ def _select(inputs: Inputs, select: str | None, detail: Detail, also: Molecule |
     return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, inputs.sources, also)
 
 
-def read_structure(structure: Any, detail: Detail, topology: Any = None) -> tuple[Molecule, Array]:
+def read_structure(
+    structure: Any, detail: Detail, topology: Any = None, also: Molecule | None = None
+) -> tuple[Molecule, Array]:
     """The polymer of a structure, made whole, with shape (models, atoms, 3).
 
-    `topology` serves only if the structure's own format names no atoms.
+    `topology` serves only if the structure's own format names no atoms. Ligands are read if they are `also` in
+    another molecule.
     """
     protect(named_files(structure))
     inputs = open_inputs(structure, topology if needs_topology(structure) else None)
-    selection = _select(inputs, None, detail)
+    selection = _select(inputs, None, detail, also)
     require(selection, f"{inputs.sources[0].name} holds {inputs.kind}, not a structure.")
     assert selection
     return selection.molecule, Piece(inputs.sources, inputs.kind, selection).read()[0]

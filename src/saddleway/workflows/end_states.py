@@ -70,7 +70,7 @@ def _native_map(frames: Frames, native: Any, topology: Any) -> Array:
         require(native.shape == (len(pairs),), f"A native map needs shape ({len(pairs)},), not {native.shape}.")
         return native
     named = frames.reading.kind == "coordinates" and ours.names.any()
-    theirs, xyz = io.read_structure(native, "heavy", topology)
+    theirs, xyz = io.read_structure(native, "heavy", topology, also=ours)
     if named:
         mine, atoms = ours.match_atoms(theirs)
         owners = ours.residue_of[mine]

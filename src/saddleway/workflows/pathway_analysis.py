@@ -65,7 +65,8 @@ def pathways(
         truth value per frame, such truth values for each run, or the number of a substate of a `Landscape`.
         With none of `native`, `native_pairs` and `states`, the data decide.
     cutoff
-        In Å. By default 4.5 between closest heavy atoms, or 7.3 if there are only Cα atoms.
+        In Å. By default 4.5 between closest heavy atoms, 6 between coarse-grained beads, or 7.3 if there
+        are only Cα atoms.
     groups
         A label for each run, such as "wild type" or "mutant". Shifts are measured from the first label.
     weights
