@@ -152,13 +152,6 @@ class Molecule(Record):
         """The first residue of each chain, and then the number of residues."""
         return np.flatnonzero(np.r_[True, np.diff(self.sequence) >= NEXT_CHAIN, True])
 
-    @property
-    def largest_chain(self) -> slice:
-        """The atoms of the chain that has the most."""
-        bounds = np.searchsorted(self.residue_of, self.chain_bounds)
-        chain = np.argmax(np.diff(bounds))
-        return slice(bounds[chain], bounds[chain + 1])
-
     def separations(self, pairs: Array) -> Array:
         """The distance along the chain, in residues, of ascending pairs (n, 2). In a ring it is the shorter way."""
         apart = self.sequence[pairs[:, 1]] - self.sequence[pairs[:, 0]]
