@@ -11,8 +11,10 @@ from saddleway.version import __version__
 
 if TYPE_CHECKING:
     from saddleway import export, figures, mapper
+    from saddleway.features import array_features
     from saddleway.folder import load, save
     from saddleway.io import Parts
+    from saddleway.kinetics import KineticModel, MarkovStateModel
     from saddleway.mapper import Mapper
     from saddleway.modes import QAA
     from saddleway.parallel import using
@@ -36,14 +38,17 @@ if TYPE_CHECKING:
 
 __all__ = [
     "QAA",
+    "KineticModel",
     "Landscape",
     "Mapper",
     "MarkovDiffusion",
+    "MarkovStateModel",
     "PaperRecipe",
     "Parts",
     "Pathways",
     "SaddlewayError",
     "__version__",
+    "array_features",
     "assign",
     "binding",
     "embed",
@@ -68,6 +73,9 @@ _HOMES = {
     "load": "folder",
     "save": "folder",
     "Parts": "io",
+    "array_features": "features",
+    "KineticModel": "kinetics",
+    "MarkovStateModel": "kinetics",
     "Mapper": "mapper",
     "QAA": "modes",
     "using": "parallel",

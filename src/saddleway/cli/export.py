@@ -8,7 +8,7 @@ import saddleway
 from saddleway.cli import common
 from saddleway.errors import require
 
-OF_PATHWAYS, OF_LANDSCAPE = ("node", "route", "event", "state"), ("substate", "rare", "mode", "lagged_modes")
+OF_PATHWAYS, OF_LANDSCAPE = ("node", "route", "event"), ("substate", "rare", "mode", "lagged_modes")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     what.add_argument("--route", type=int, metavar="N", help="the frames of a route's events")
     what.add_argument("--event", type=int, metavar="N", help="one event, counted from 0 in events.csv")
-    what.add_argument("--state", metavar="NAME", help="the frames of a state, such as I1")
+    what.add_argument("--state", metavar="NAME", help="the frames of a state, such as S2 or I1")
     what.add_argument("--substate", type=int, metavar="N", help="a substate's frames")
     what.add_argument("--rare", type=int, metavar="N", help="the N frames that add most to the kurtosis")
     what.add_argument("--representatives", action="store_true", help="a folder of PDB files, with a PyMOL script")
@@ -59,8 +59,8 @@ def run(args: Namespace) -> None:
         args.level is None or args.labels, "--level goes with --labels. For the rest, use landscape --reuse --level."
     )
     require(
-        args.direction is None or args.route is not None or args.state is not None,
-        "--direction goes with --route or --state.",
+        args.direction is None or (other == "landscape" and (args.route is not None or args.state is not None)),
+        "--direction goes with --route or --state, in the result of pathways.",
     )
     require(args.order is None or args.lagged_modes is not None, "--order goes with --lagged-modes.")
     written = [out]
@@ -91,5 +91,5 @@ def _rows(result: Any, args: Namespace) -> Any:
     if args.event is not None:
         return result.event_rows([args.event])
     if args.state is not None:
-        return result.state_rows(args.state, args.direction)
+        return result.state_rows(args.state, **({"graph": args.direction} if args.direction else {}))
     return result.rare_rows(args.rare) if args.substate is None else result.substate_rows(args.substate)

@@ -1,4 +1,4 @@
-"""Find anharmonic modes and substates, and fit a model that generates new runs."""
+"""Find the metastable states and their kinetics, the modes and substates, and a model that generates new runs."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -16,6 +16,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the result folder")
     common.add_runs(parser)
     analysis = parser.add_argument_group("analysis")
+    analysis.add_argument(
+        "--lag", metavar="TIME", help="of the kinetic model, as 2ns or in frames (default: from the data)"
+    )
+    analysis.add_argument("--states", type=int, metavar="N", help="how many metastable states (default: from the data)")
     analysis.add_argument("--modes", type=int, metavar="N", help="how many, at most (default: 30)")
     analysis.add_argument(
         "--features", choices=("coordinates", "dihedrals"), help="what the modes are made of (default: coordinates)"
@@ -39,10 +43,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     common.check_output(args.output, "landscape", args)
-    fitting = common.given(args, "modes", "features", "sample", "recipe") | common.reading_options(args)
+    fitting = common.given(args, "lag", "states", "modes", "features", "sample", "recipe") | common.reading_options(
+        args
+    )
     require(
         not (args.reuse and (args.runs or args.join or fitting)),
-        "--reuse keeps the runs and the modes. It changes only --level, --energy and --energy-column.",
+        "--reuse keeps the runs, the states and the modes. It changes only --level, --energy and --energy-column.",
     )
     result = saddleway.landscape(
         common.open_result(args.reuse) if args.reuse else common.runs_of(args),

@@ -53,6 +53,8 @@ def frame_table(result: Landscape | Pathways) -> DataFrame:
     rows = np.arange(reading.n_frames)
     columns: dict[str, Any] = {**reading.origins(rows), f"time_{reading.time_unit}": reading.times(rows)}
     if isinstance(result, Landscape):
+        if result.metastable:
+            columns["state"] = np.array(result.metastable.names, object)[result.state_labels]
         columns |= {"substate": result.labels, "rmsd": result.rmsd, "energy": result.energy, "rarity": result.rarity()}
         if result.binding:
             columns |= {name: result.binding.conformers[name].to_numpy()[rows] for name in ("contacts", "clashes")}

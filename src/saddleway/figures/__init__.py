@@ -23,6 +23,7 @@ from saddleway.figures.routes import (
     shares,
     timeline,
 )
+from saddleway.figures.states import chapman_kolmogorov, implied_timescales, state_map
 from saddleway.figures.synthetic import (
     ar_matrices,
     decay_times,
@@ -35,6 +36,7 @@ from saddleway.figures.synthetic import (
 
 __all__ = [
     "ar_matrices",
+    "chapman_kolmogorov",
     "connectivity",
     "contact_map",
     "decay_times",
@@ -43,6 +45,7 @@ __all__ = [
     "ensemble",
     "free_energy",
     "graph",
+    "implied_timescales",
     "kinetic_diagram",
     "kmeans_split",
     "kmeans_sweep",
@@ -56,6 +59,7 @@ __all__ = [
     "rmsf",
     "save_all",
     "shares",
+    "state_map",
     "structure",
     "synthetic_kurtosis",
     "synthetic_memory",

@@ -4,7 +4,7 @@ from typing import Any
 
 from saddleway.atomic import PathLike, new_folder
 from saddleway.errors import require
-from saddleway.figures import landscapes, molecules, routes, synthetic
+from saddleway.figures import landscapes, molecules, routes, states, synthetic
 from saddleway.figures.chart import Chart, Figure
 from saddleway.results import Landscape, Pathways
 
@@ -34,6 +34,10 @@ def charts(result: Landscape | Pathways) -> dict[str, Chart]:
         if result.events is not None:
             add(routes.shares, routes.free_energy, routes.timeline)
         return found
+    if result.metastable:
+        add(states.state_map, states.implied_timescales)
+        if result.metastable.model.n_states > 1:
+            add(states.chapman_kolmogorov)
     for colour in colourings(result):
         add(landscapes.projection, suffix=f"_{colour}", colour=colour)
     add(landscapes.mode_kurtosis, landscapes.kurtosis_over_time, landscapes.connectivity, landscapes.level_scores)

@@ -1,7 +1,33 @@
 """The kinetic model: slow coordinates, cells, a reversible Markov model, and its metastable states."""
 
-from saddleway.kinetics.cells import assign_cells, kmeans
+from saddleway.kinetics.cells import Cells, assign_cells, kmeans
+from saddleway.kinetics.coarse import RateModel
+from saddleway.kinetics.lag import LagChoice
 from saddleway.kinetics.markov import Counts, MarkovModel, implied_timescales
+from saddleway.kinetics.metastable import BarrierSearch
+from saddleway.kinetics.model import KineticModel, MarkovStateModel, can_model
 from saddleway.kinetics.resampling import Resampling
+from saddleway.kinetics.slow import TICA, SlowCoordinates
+from saddleway.kinetics.times import Evidence, StateKinetics
+from saddleway.kinetics.visits import Visits
 
-__all__ = ["Counts", "MarkovModel", "Resampling", "assign_cells", "implied_timescales", "kmeans"]
+__all__ = [
+    "TICA",
+    "BarrierSearch",
+    "Cells",
+    "Counts",
+    "Evidence",
+    "KineticModel",
+    "LagChoice",
+    "MarkovModel",
+    "MarkovStateModel",
+    "RateModel",
+    "Resampling",
+    "SlowCoordinates",
+    "StateKinetics",
+    "Visits",
+    "assign_cells",
+    "can_model",
+    "implied_timescales",
+    "kmeans",
+]

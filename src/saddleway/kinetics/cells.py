@@ -1,11 +1,66 @@
 """Cells: a Voronoi partition of the frames that is fine enough for a Markov model."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from saddleway.metrics import group_sums, nearest
 from saddleway.parallel import summing_kernel
-from saddleway.runs import sampled
+from saddleway.runs import Runs, sampled
 from saddleway.store import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cells:
+    """k-means cells, fine enough that a run moves from one to another within a short lag.
+
+    Parameters
+    ----------
+    most_cells
+        There are √frames of them up to this, which balances their width against the counts in each.
+    mixed
+        The mixing lag is the shortest at which no more than this share of the frames are still in their cell.
+    sticky
+        A cell that keeps more than this share of its frames over the mixing lag is halved, up to `n_halvings` times. A
+        rare state needs several cells for its barrier to be seen.
+    dither
+        Noise of this width, beside the slowest coordinate's spread of 1, lets identical frames fall in different cells.
+    """
+
+    most_cells: int = 160
+    mixed: float = 0.3
+    sticky: float = 0.6
+    n_halvings: int = 2
+    dither: float = 0.02
+
+    def fit(self, points: Array, runs: Runs, seed: int) -> tuple[Array, Array, int]:
+        """The centres, the cell of each row and the mixing lag, for slow coordinates of shape (frames, d).
+
+        The dither is added to `points` in place.
+        """
+        rng = np.random.default_rng(seed)
+        for block in np.array_split(points, len(points) // 2**16 + 1):
+            block += self.dither * (rng.random(block.shape, np.float32) - 0.5)
+        centres = kmeans(points, min(int(np.sqrt(len(points))), self.most_cells), seed)
+        lag = 1
+        for halving in range(self.n_halvings + 1):
+            while True:
+                rows = runs.lagged(lag, 100_000)
+                now, later = assign_cells(points[rows], centres), assign_cells(points[rows + lag], centres)
+                if halving or np.mean(now == later) <= self.mixed or 6 * lag > runs.typical_length:
+                    break
+                lag *= 2
+            staying = np.bincount(now[now == later], minlength=len(centres)) / (
+                np.bincount(now, minlength=len(centres)) + 1
+            )
+            stickiest = np.argsort(-staying, kind="stable")[: min(np.sum(staying > self.sticky), len(centres) // 8)]
+            if halving == self.n_halvings or not len(stickiest):
+                break
+            halves = [kmeans(points[rows[now == cell]], 2, seed) for cell in stickiest]
+            centres = np.vstack([np.delete(centres, stickiest, axis=0), *halves])
+        cells = assign_cells(points, centres)
+        used = np.bincount(cells, minlength=len(centres)) > 0
+        return centres[used], (np.cumsum(used) - 1).astype(np.int16)[cells], lag
 
 
 def kmeans(points: Array, n_cells: int, seed: int = 0, *, sample: int = 40_000, iterations: int = 4) -> Array:
@@ -16,8 +71,8 @@ def kmeans(points: Array, n_cells: int, seed: int = 0, *, sample: int = 40_000, 
     sample
         The evenly spaced rows that are used. A state of 0.1% still has 40 of them.
     iterations
-        Of Lloyd's algorithm, after k-means++ seeding (Arthur and Vassilvitskii 2007). A few make the cells compact. More
-        would draw the centres away from rare states and barriers, where they are needed.
+        Of Lloyd's algorithm, after k-means++ seeding (Arthur and Vassilvitskii 2007). A few make the cells compact.
+        More would draw the centres away from rare states and barriers, where they are needed.
     """
     points = np.array(sampled(points, sample), np.float32)
     draws = np.random.default_rng(seed).random(min(n_cells, len(points)))

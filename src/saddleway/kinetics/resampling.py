@@ -61,6 +61,7 @@ class Resampling(Record):
         replicas: Array,
         scale: Literal["linear", "log", "logit"] = "log",
         bias: Array | float = 0,
+        least_error: Array | float = 0,
     ) -> tuple[Array, Array]:
         """The 95% interval of an estimate, by Student's t on a scale where its error is near normal.
 
@@ -74,12 +75,14 @@ class Resampling(Record):
             "log" for times and rates, "logit" for shares.
         bias
             The size of a systematic error on that scale. It is added in quadrature to the standard error.
+        least_error
+            A floor for the standard error, for a quantity that rests on too few blocks for resampling to see it.
         """
         forward, back = _SCALES[scale]
         n = max(len(self.blocks), 2)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             # The Bayesian bootstrap's variance of a mean is (n − 1) / (n + 1) of the unbiased one.
-            error = np.hypot(forward(replicas).std(axis=0) * np.sqrt((n + 1) / (n - 1)), bias)
-            error = np.where((replicas == estimate).all(axis=0), 0, error)
+            error = forward(replicas).std(axis=0, ddof=1) * np.sqrt((n + 1) / (n - 1))
+            error = np.where((replicas == estimate).all(axis=0), 0, np.hypot(np.maximum(error, least_error), bias))
             margin = stdtrit(n - 1, (1 + CONFIDENCE) / 2) * error
             return back(forward(estimate) - margin), back(forward(estimate) + margin)

@@ -1,5 +1,6 @@
 """A methods paragraph, ready to paste."""
 
+from saddleway.report.wording.states import duration
 from saddleway.results import Landscape, Pathways
 from saddleway.routes.ends import WIDEST_MAP, is_wide
 from saddleway.routes.itineraries import MOST_EVENTS
@@ -15,6 +16,9 @@ CITATIONS = {
     Landscape: [
         "Savol et al., QAARM: quasi-anharmonic autoregressive model reveals molecular recognition pathways in "
         "ubiquitin, Bioinformatics 27, i52 (2011).",
+        "Prinz et al., Markov models of molecular kinetics: generation and validation, J. Chem. Phys. 134, 174105 (2011).",
+        "Krivov and Karplus, One-dimensional free-energy profiles of complex systems: progress variables that preserve "
+        "the barriers, J. Phys. Chem. B 110, 12689 (2006).",
         "JADE: Cardoso, High-order contrasts for independent component analysis, Neural Comput. 11, 157 (1999).",
         MDANALYSIS,
     ],
@@ -65,6 +69,21 @@ def _pathways(result: Pathways) -> list[str]:
     return sentences + ["Frames were weighted to undo the sampling bias."] * settings["weighted"]
 
 
+def _kinetic_model(result: Landscape) -> list[str]:
+    states, reading = result.required_states(), result.reading
+    model, source = states.model, "backbone torsions and inverse distances" if states.molecule else "features"
+    return [
+        f"Time-lagged independent component analysis of the {source}, averaged over lags, gave "
+        f"{counted(model.centres.shape[1], 'slow coordinate')}, which were divided into {len(model.centres)} k-means cells.",
+        "A reversible maximum-likelihood Markov model (Prinz et al. 2011) was estimated at a lag of "
+        f"{duration(model.lag * reading.time_step, reading.time_unit)}.",
+        "Metastable states are basins divided by a significant barrier in the cut-based free energy (Krivov and Karplus 2006)."
+        if model.settings["n_states"] is None
+        else f"The cells were divided into {counted(model.n_states, 'state')}, as asked.",
+        f"Intervals cover 95%, and come from a Bayesian bootstrap over {len(model.resampling.blocks)} runs or blocks of runs.",
+    ]
+
+
 def _landscape(result: Landscape) -> list[str]:
     space, paper = result.space, result.settings["recipe"] == "paper"
     if space.is_cartesian:
@@ -74,6 +93,7 @@ def _landscape(result: Landscape) -> list[str]:
     n_frames, n_landmarks = result.reading.n_frames, len(result.landmarks)
     clustered = "All frames" if n_landmarks == n_frames else f"{n_landmarks:,} evenly spaced frames"
     sentences = [
+        *(_kinetic_model(result) if result.metastable else []),
         f"Whitening and JADE (Cardoso 1999) gave {counted(len(result.modes), 'quasi-anharmonic mode')} (Savol et al. "
         f"2011) of the {source}, covering {result.variance_covered:.0%} of the variance.",
         f"{clustered} were clustered by Markov diffusion on their six-nearest-neighbour graph, and level "
@@ -86,7 +106,7 @@ def _landscape(result: Landscape) -> list[str]:
     if result.dynamics:
         lag = result.dynamics.generator.window * result.reading.time_step
         sentences.append(
-            f"Kinetics and synthetic runs use a reversible Markov chain between substates at a lag of {lag:g} "
+            f"Synthetic runs use a reversible Markov chain between substates at a lag of {lag:g} "
             f"{result.reading.time_unit}, with a stationary autoregression within each."
         )
     if result.binding:

@@ -67,14 +67,14 @@ def _tables(result: Landscape | Pathways, **captions: str) -> list[dict[str, Any
     time = result.reading.time_unit
     units = (
         UNITS
-        | dict.fromkeys(("lifetime", "crossing_time", "first_passage"), time)
+        | dict.fromkeys(("lifetime", "lifetime_low", "lifetime_high", "time", "crossing_time", "first_passage"), time)
         | {"rate": f"per {time.removesuffix('s') if time == 'frames' else time}"}
     )
     if isinstance(result, Landscape) and result.space.is_cartesian:
         units["amplitude"] = "Å"
     shown = []
     for name, table in result.tables().items():
-        if name in captions:
+        if name in captions and len(table):
             kept = [
                 key
                 for key in table.columns
@@ -168,6 +168,17 @@ def _landscape(result: Landscape, plots: dict[str, Any]) -> tuple[list[Section],
             for k, row in enumerate(records(result.modes.head(ANIMATED_MODES)))
         ]
     sections = [
+        Section(
+            "Metastable states",
+            "",
+            "",
+            _named(plots, "state_map", "implied_timescales", "chapman_kolmogorov"),
+            _tables(
+                result,
+                states="The states, with 95% intervals from low to high, and a typical frame of each.",
+                passages="Mean first-passage times. Where the time is missing, low is a lower bound.",
+            ),
+        ),
         Section("The landscape", "Frames in the largest modes, in standard deviations. Drag to turn.", "projection"),
         Section(
             "Binding",

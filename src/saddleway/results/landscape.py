@@ -13,12 +13,15 @@ from saddleway.modes.qaa import time_lagged
 from saddleway.notices import Notice
 from saddleway.results.base import Result, with_rows
 from saddleway.results.space import Space
+from saddleway.results.states import States
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array, Record
 from saddleway.substates import Hierarchy
 from saddleway.synthesis import Autoregression, Generator
 from saddleway.synthesis.fidelity import Fidelity
 from saddleway.table import records
+
+KINETIC_TABLES = ("states", "passages", "timescales", "chapman_kolmogorov")
 
 
 class Dynamics(Record):
@@ -31,7 +34,7 @@ class Dynamics(Record):
     transitions: DataFrame
     """Rates between substates, per `reading.time_unit`."""
     first_passage: Array
-    """Mean times from each substate to each other: infinite if never, NaN for one too brief to be resolved."""
+    """Mean first-passage times from each substate to each other; NaN where the runs do not determine them."""
 
 
 class Binding(Record):
@@ -52,7 +55,7 @@ class Binding(Record):
 
 
 class Landscape(Result):
-    """Anharmonic modes, substates, and a model that generates new runs. Times are in `reading.time_unit`."""
+    """Metastable states, anharmonic modes, substates, and a model that generates new runs. Times are in `reading.time_unit`."""
 
     analysis = "landscape"
 
@@ -82,6 +85,48 @@ class Landscape(Result):
     binding: Binding | None = None
     projected: DataFrame | None = None
     """Experimental structures, with their first mode coordinates."""
+    metastable: States | None = None
+    """The kinetic model and its states. Absent without a time order, and with the paper's recipe."""
+
+    @property
+    def states(self) -> DataFrame | None:
+        """Each metastable state's population, lifetime and description."""
+        return self.metastable.table(self.reading) if self.metastable else None
+
+    @property
+    def passages(self) -> DataFrame | None:
+        """The mean first-passage times between the states."""
+        return self.metastable.passages(self.reading) if self.metastable else None
+
+    @property
+    def timescales(self) -> DataFrame | None:
+        """The implied timescales at each lag that was tested."""
+        return self.metastable.timescales(self.reading) if self.metastable else None
+
+    @property
+    def chapman_kolmogorov(self) -> DataFrame | None:
+        """The chance of being in the same state a time later, as predicted and as observed."""
+        return self.metastable.chapman_kolmogorov(self.reading) if self.metastable else None
+
+    @property
+    def state_labels(self) -> Array:
+        """The state of each row: 0 for S1, 1 for S2, and so on."""
+        return self.required_states().model.labels
+
+    def state_rows(self, state: str) -> Array:
+        """The rows in a metastable state, such as "S2"."""
+        return np.flatnonzero(self.state_labels == self.required_states().index(state))
+
+    def required_states(self) -> States:
+        """`metastable`, or an error that says why there is none."""
+        require(self.reading.ordered, "These frames have no time order, so there are no metastable states.")
+        require(
+            self.metastable,
+            "This landscape has no metastable states: its runs are too short, or it is from --recipe paper or from "
+            "Saddleway 0.1. Run landscape on the runs again.",
+        )
+        assert self.metastable
+        return self.metastable
 
     def labels_at(self, level: int) -> Array:
         """The substate of each row at any level of the hierarchy."""
@@ -125,7 +170,8 @@ class Landscape(Result):
         return np.sqrt([np.bincount(molecule.residue_of, own) / np.bincount(molecule.residue_of) for own in variances])
 
     def tables(self) -> dict[str, DataFrame]:
-        return with_rows(
+        kinetic = {name: getattr(self, name) for name in KINETIC_TABLES if self.metastable}
+        return kinetic | with_rows(
             substates=self.substates,
             modes=self.modes,
             residues=self.residues,
@@ -143,6 +189,10 @@ class Landscape(Result):
             check["rmsf"] = float(abs(rmsf[1] - rmsf[0]).mean())
         return {
             **self.reading.summary(),
+            "n_states": self.metastable.model.n_states if self.metastable else None,
+            "states": records(self.states),
+            "passages": records(self.passages),
+            "kinetic_model": self.metastable.checks(self.reading) if self.metastable else None,
             "n_modes": len(self.modes),
             "variance_covered": self.variance_covered,
             "jade_converged": self.space.modes.converged,

@@ -113,8 +113,14 @@ class _Decoder:
             from pandas import DataFrame  # late, since most records have no table
 
             return DataFrame({key: self.decode(column) for key, column in node["table"].items()})
-        fields = {key: self.decode(item) for key, item in node["fields"].items()}
-        return self._record(node["record"], fields) if "record" in node else fields
+        decoder = self
+        if "record" in node and LAYOUTS[node["record"]].own_molecule:
+            decoder = _Decoder(self.arrays, self.classes)
+            decoder.shared_axes = {
+                axis: seen for axis, seen in self.shared_axes.items() if axis not in ("atoms", "residues")
+            }
+        fields = {key: decoder.decode(item) for key, item in node["fields"].items()}
+        return decoder._record(node["record"], fields) if "record" in node else fields
 
     def _array(self, node: Node) -> Any:
         name = node["array"]

@@ -8,9 +8,11 @@ import numpy as np
 from pandas import DataFrame
 
 from saddleway import io
-from saddleway.errors import require
+from saddleway.errors import SaddlewayError, require
+from saddleway.kinetics import KineticModel
 from saddleway.metrics import distinct, nearest, pack
-from saddleway.results import Landscape, Pathways, Space
+from saddleway.notices import Notice
+from saddleway.results import Landscape, Pathways, Space, States
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import made_from
@@ -18,14 +20,16 @@ from saddleway.workflows.contact_frames import contact_maps
 from saddleway.workflows.options import Options, applied
 from saddleway.workflows.substate_models import label_frames
 
+log = logging.getLogger("saddleway")
+
 REFERENCES = 20_000
 
 
 def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) -> DataFrame:
     """One row for each new frame: where it falls, its distance to the nearest frame seen, and whether it is `novel`.
 
-    On a landscape a frame gets a substate and mode coordinates; on a graph, a node and a state. It is novel if it is
-    further from everything seen than 99.9% of the original frames are from the other stretches of their own data.
+    On a landscape a frame gets a state, a substate and mode coordinates; on a graph, a node and a state. It is novel
+    if it is further from everything seen than 99.9% of the original frames are from the rest of their own data.
 
     Parameters
     ----------
@@ -37,10 +41,12 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
     space = result.space if isinstance(result, Landscape) else result.frames.space
     with applied(options) as reading_options:
         old = result.reading
-        dataset = io.open_runs(runs, "all", old.molecule if old.kind == "coordinates" else None, **reading_options)
+        dataset, states = _open_like(result, runs, reading_options)
         reading = dataset.reading
-        for line in (*reading.lines, *reading.warnings):
-            logging.getLogger("saddleway").info("%s", line)
+        for line in reading.lines:
+            log.info("%s", line)
+        for warning in reading.warnings:
+            log.warning("warning: %s", warning)
         require(reading.kind == old.kind, f"The result was made from {old.kind}, and these runs hold {reading.kind}.")
         if old.kind != "coordinates":
             width = len(space.modes.mean) if space else result.frames.n_columns  # type: ignore[union-attr]
@@ -48,8 +54,7 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         inputs = io.named_files([result, runs, options.get("topology")])
         table = reading.origins(np.arange(reading.n_frames))
         if isinstance(result, Landscape):
-            projected = dataset.collect(partial(_project, result.space), "Projecting")
-            return made_from(DataFrame(table | place_on_landscape(result, projected[:, :-1], projected[:, -1])), inputs)
+            return made_from(DataFrame(table | _place_new_frames(result, states, dataset)), inputs)
         molecule, cutoff = old.molecule, result.frames.cutoff
         reduce: Any = space.project if space else pack if old.kind == "contacts" else np.asarray
         if molecule and cutoff:
@@ -57,8 +62,34 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         return made_from(DataFrame(table | _place_on_graph(result, dataset.collect(reduce, "Reading"))), inputs)
 
 
-def _project(space: Space, values: Array) -> Array:
-    return np.column_stack(space.place(values))
+def _open_like(result: Landscape | Pathways, runs: Any, options: io.ReadOptions) -> tuple[io.Dataset, States | None]:
+    """The runs with the result's atoms, and its states if the runs also have the atoms that tell those apart."""
+    old = result.reading.molecule if result.reading.kind == "coordinates" else None
+    states = result.metastable if isinstance(result, Landscape) else None
+    if not (states and states.molecule and old and states.molecule.n_atoms > old.n_atoms):
+        return io.open_runs(runs, "all", old, **options), states
+    try:
+        return io.open_runs(runs, "all", states.molecule, **options), states
+    except SaddlewayError:
+        dataset = io.open_runs(runs, "all", old, **options)
+        log.warning("warning: %s", Notice("states.lacking_atoms"))
+        return dataset, None
+
+
+def _place_new_frames(result: Landscape, states: States | None, dataset: io.Dataset) -> dict[str, Array]:
+    ours, read = result.reading.molecule, dataset.reading.molecule
+    atoms = ours.match_atoms(read)[1] if ours and read and read.n_atoms > ours.n_atoms else slice(None)
+    placed = dataset.collect(partial(_project, result.space, atoms, states.model if states else None), "Projecting")
+    columns = place_on_landscape(result, placed[:, 1:-1], placed[:, -1])
+    if result.metastable:
+        columns["state"] = np.array([*result.metastable.names, ""], object)[placed[:, 0].astype(int)]
+    return columns
+
+
+def _project(space: Space, atoms: Array | slice, model: KineticModel | None, frames: Array) -> Array:
+    """Columns for the state (−1 without a model), the mode coordinates of the `atoms`, and the residual."""
+    states = model.assign(frames) if model else np.full(len(frames), -1)
+    return np.column_stack([states.astype(np.float32), *space.place(frames[:, atoms])])
 
 
 def place_on_landscape(result: Landscape, w: Array, residuals: Array) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""Which motions and substates does a molecule have? (Savol et al. 2011)"""
+"""Which states and motions does a molecule have, and how fast does it move between them?"""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,16 +10,18 @@ from pandas import DataFrame
 from saddleway import io
 from saddleway.errors import require
 from saddleway.features.nonbonded import NonbondedEnergy
+from saddleway.kinetics import MarkovStateModel, can_model
 from saddleway.metrics import nearest
 from saddleway.modes.qaa import MOST_MODES
 from saddleway.notices import Notice
 from saddleway.parallel import check_memory
-from saddleway.results import Landscape, Pathways
+from saddleway.results import Landscape, Pathways, States
 from saddleway.runs import sampled, spaced
 from saddleway.scratch import scratch_folder
 from saddleway.store import Array
 from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import energy_coherence
+from saddleway.workflows.metastable import find_states, kinetic_features, lag_in_frames, model_warnings
 from saddleway.workflows.mode_fitting import PAPERS_SAMPLE, fit_modes
 from saddleway.workflows.options import Options, applied, plain
 from saddleway.workflows.substate_models import at_level
@@ -34,6 +36,8 @@ ENERGY_NOTICES = ("tables.energies_read", "tables.computed_energies")
 def landscape(
     runs: Any,
     *,
+    lag: float | str | None = None,
+    states: int | None = None,
     modes: int = 30,
     features: Literal["coordinates", "dihedrals"] = "coordinates",
     level: int | None = None,
@@ -44,7 +48,7 @@ def landscape(
     seed: int = 0,
     **options: Unpack[Options],
 ) -> Landscape:
-    """Find anharmonic modes and substates, and fit a model that generates new runs.
+    """Find the metastable states and their kinetics, the anharmonic modes and substates, and a model for new runs.
 
     Parameters
     ----------
@@ -52,6 +56,10 @@ def landscape(
         Paths, MDAnalysis universes or atom groups, MDTraj trajectories, or arrays of shape (frames, atoms, 3) in Å or
         (frames, features); one, or a list. Or an earlier `Landscape`, to change its `level` or add `energy` without
         fitting the modes again.
+    lag
+        Of the kinetic model: a number of analysed frames, or a time such as "2ns". By default the data choose.
+    states
+        How many metastable states. By default, as many as free-energy barriers divide.
     modes
         How many, at most.
     features
@@ -66,7 +74,7 @@ def landscape(
     energy_column
         The name or number of the tables' column, if that is unclear.
     recipe
-        "default" or "paper".
+        "default", or "paper" for Savol et al. (2011) as published, which has no metastable states.
     seed
         For resampling, and for the check of synthetic runs.
     **options
@@ -82,6 +90,8 @@ def landscape(
     require(recipe in ("default", "paper"), f"--recipe is 'default' or 'paper', not {recipe!r}.")
     require(features in ("coordinates", "dihedrals"), f"--features is 'coordinates' or 'dihedrals', not {features!r}.")
     require(energy is not None or energy_column is None, "--energy-column needs the tables of --energy.")
+    fits_states = recipe == "default" and not isinstance(runs, Landscape)
+    require(fits_states or (lag is None and states is None), "--lag and --states need runs and the default recipe.")
     require(1 <= modes <= MOST_MODES, f"--modes must be from 1 to {MOST_MODES}, not {modes}.")
     require(
         sample == "all" or (isinstance(sample, int) and sample >= 20),
@@ -92,8 +102,10 @@ def landscape(
         if isinstance(runs, Landscape):
             energies = (runs.energy, ()) if energy is None else _energies(runs.reading, energy, energy_column)
             return _with_energy(runs if level is None or level == runs.level else at_level(runs, level), *energies)
-        dataset = io.open_runs(runs, "backbone" if features == "dihedrals" else "representative", **reading_options)
-        n, width = dataset.reading.n_frames, dataset.shape[0]
+        detail: io.Detail = "backbone" if features == "dihedrals" else "kinetic" if fits_states else "representative"
+        dataset = io.open_runs(runs, detail, **reading_options)
+        estimator = MarkovStateModel(lag=lag_in_frames(lag, dataset.reading), n_states=states, seed=seed)
+        n, width = dataset.reading.n_frames, _of_modes(dataset, detail).shape[0]
         require(
             dataset.reading.kind != "contacts",
             "Modes need coordinates or real features; for contact maps use pathways.",
@@ -107,17 +119,35 @@ def landscape(
             "Use --step, fewer --modes or a smaller --sample.",
         )
         dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch)
+        metastable = _metastable(dataset, estimator) if fits_states else None
+        dataset = _of_modes(dataset, detail)
         energies = (
             (None, ())
             if energy is None
             else _energies(dataset.reading, energy, energy_column, runs, options.get("topology"))
         )
         settings = {"recipe": recipe, "modes": modes, "features": features, "sample": sample, "seed": seed}
-        result = _fit(dataset, n_landmarks, plain(settings | dict(reading_options)))
+        settings |= {"lag": lag or "chosen", "states": states or "chosen"} if fits_states else {}
+        result = _fit(dataset, metastable, n_landmarks, plain(settings | dict(reading_options)))
         return _with_energy(at_level(result, result.level if level is None else level), *energies)
 
 
-def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Landscape:
+def _of_modes(dataset: io.Dataset, detail: io.Detail) -> io.Dataset:
+    """The atoms that the modes are made of, without those that were read for the torsions alone."""
+    return dataset.representative_part() if detail == "kinetic" else dataset
+
+
+def _metastable(dataset: io.Dataset, estimator: MarkovStateModel) -> States | None:
+    if dataset.reading.ordered and can_model(dataset.reading.runs):
+        return find_states(kinetic_features(dataset), dataset.reading.molecule, estimator)
+    require(
+        estimator.lag is None and estimator.n_states is None,
+        "--lag and --states need longer runs, whose frames follow one another in time.",
+    )
+    return None
+
+
+def _fit(dataset: io.Dataset, metastable: States | None, n_landmarks: int, settings: dict[str, Any]) -> Landscape:
     """Everything that holds for all levels of the hierarchy."""
     reading, paper = dataset.reading, settings["recipe"] == "paper"
     fitted = fit_modes(
@@ -139,7 +169,7 @@ def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Lan
         level = max(levels.papers_level(np.asarray(table["within_reach"])), levels.finest_usable(hierarchy))
     return Landscape(
         settings,
-        (*reading.warnings, *fitted.warnings),
+        (*reading.warnings, *(model_warnings(metastable.model, reading) if metastable else ()), *fitted.warnings),
         reading,
         fitted.space,
         w,
@@ -154,6 +184,7 @@ def _fit(dataset: io.Dataset, n_landmarks: int, settings: dict[str, Any]) -> Lan
         level,
         np.zeros(0, np.int16),
         DataFrame({}),
+        metastable=metastable,
     )
 
 

@@ -2,15 +2,16 @@
 
 import numpy as np
 from pandas import DataFrame
+from scipy.sparse.csgraph import connected_components
 
 from saddleway.errors import require
-from saddleway.metrics import group_means, nearest
+from saddleway.kinetics import Resampling, substates
+from saddleway.metrics import group_means, nearest, size_ranks
 from saddleway.notices import Notice
 from saddleway.results import Dynamics, Landscape
-from saddleway.runs import stretches
 from saddleway.store import Array
-from saddleway.substates import kinetics, levels
-from saddleway.synthesis import Autoregression
+from saddleway.substates import levels
+from saddleway.synthesis import Autoregression, Generator
 from saddleway.synthesis.fidelity import Fidelity
 from saddleway.synthesis.fitting import fit_generator
 
@@ -38,7 +39,10 @@ def at_level(result: Landscape, level: int) -> Landscape:
     )
     labels = label_frames(result, w, level, result.nearest)
     rows = result.landmarks[levels.central_points(w[result.landmarks], hierarchy.labels(level))]
-    share, low, high = kinetics.populations(labels, n, reading.runs, seed)
+    model = result.metastable.model if result.metastable else None
+    share, low, high = substates.populations(
+        labels, n, model.resampling if model else Resampling.of(reading.runs, seed=seed), model
+    )
     table = {
         "substate": np.arange(n),
         "population": share,
@@ -53,6 +57,10 @@ def at_level(result: Landscape, level: int) -> Landscape:
         if (groups := table["group"].max() + 1) > 1:
             members = [np.flatnonzero(table["group"] == group).tolist() for group in range(groups)]
             notices.append(Notice("landscape.disconnected", {"groups": members}))
+    if result.metastable:
+        shares = substates.shares_in_states(labels, n, result.metastable.model)
+        table["state"] = np.array(result.metastable.names)[shares.argmax(axis=1)]
+        table |= {f"in_{name}": own for name, own in zip(result.metastable.names, shares.T, strict=True)}
     origins = reading.origins(rows)
     table |= {"run": origins["run"], "frame": origins["frame"], "row": rows}
     return result.replace(
@@ -67,29 +75,29 @@ def at_level(result: Landscape, level: int) -> Landscape:
 
 
 def _dynamics(result: Landscape, labels: Array, parents: Array) -> tuple[Dynamics, Array, Array]:
-    """The models, and each substate's lifetime and group. Kinetics are the generator's, which sees through flicker."""
+    """The generative models and the kinetics of the substates; also each one's lifetime and group."""
     w, runs, dt, n = result.coordinates, result.reading.runs, result.reading.time_step, len(parents)
     centres = group_means(w, labels, n)
     generator = fit_generator(w, runs, centres, parents)
-    resolved, chain, lag = generator.substates, generator.transitions, generator.window * dt
-    groups = kinetics.exchanging_groups(chain, np.bincount(generator.labels))
-    first_passage = np.full((n, n), np.nan)
-    first_passage[np.ix_(resolved, resolved)] = kinetics.first_passage_steps(chain, groups) * lag
-    source, target = np.nonzero(chain - np.diag(np.diag(chain)))
+    model = result.metastable.model if result.metastable else None
+    lag = model.lag if model else min(generator.window, runs.lengths.max() // 2)
+    lifetimes, rates, passages = substates.kinetics(labels, n, runs, lag, model)
+    source, target = np.nonzero(rates)
     transitions = {
-        "source": resolved[source],
-        "target": resolved[target],
-        "rate": chain[source, target] / lag,
-        "first_passage": first_passage[resolved[source], resolved[target]],
+        "source": source,
+        "target": target,
+        "rate": rates[source, target] / dt,
+        "first_passage": passages[source, target] * dt,
     }
-    # A substate too brief to fill a window has the mean length of its visits, and the group of the frames around it.
-    starts, stops = stretches(labels, runs)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        lifetimes = np.bincount(labels[starts], stops - starts, n) / np.bincount(labels[starts], minlength=n) * dt
-        lifetimes[resolved] = lag / (1 - np.diag(chain))
-    votes = np.zeros((n, groups.max() + 1))
-    np.add.at(votes, (labels[starts], groups[generator.labels[starts]]), stops - starts)
-    votes[resolved, groups] = np.inf
     check = Fidelity.of(generator, w, runs, centres, result.settings["seed"])
-    dynamics = Dynamics(generator, Autoregression.fit(w, labels, runs), check, DataFrame(transitions), first_passage)
-    return dynamics, lifetimes, votes.argmax(axis=1)
+    dynamics = Dynamics(generator, Autoregression.fit(w, labels, runs), check, DataFrame(transitions), passages * dt)
+    return dynamics, lifetimes * dt, _groups(generator, labels, n)
+
+
+def _groups(generator: Generator, labels: Array, n: int) -> Array:
+    """For each substate, the set that a synthetic run from it stays within; the most populated is 0."""
+    groups = connected_components(generator.transitions > 0, directed=False)[1]
+    groups = size_ranks(np.bincount(groups[generator.labels]))[groups]
+    votes = np.bincount(groups[generator.labels] * n + labels, minlength=(groups.max() + 1) * n).reshape(-1, n)
+    votes[groups, generator.substates] = len(labels) + 1
+    return votes.argmax(axis=0)

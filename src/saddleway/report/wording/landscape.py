@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
-from saddleway.report.wording import binding
+from saddleway.report.wording import binding, states
 from saddleway.table import counted, listed
 
 if TYPE_CHECKING:
@@ -19,7 +19,10 @@ CLEAR_GAIN = 0.03
 
 def findings(result: Landscape) -> list[str]:
     """The answer, in plain sentences. The first is the headline."""
-    lines = [_substates(result), _modes(Counter(result.modes["status"]))]
+    lines = states.findings(result) if result.metastable else []
+    if "lag" in result.settings and not result.metastable:
+        lines.append(states.no_model(result.reading.ordered))
+    lines += [_substates(result), _modes(Counter(result.modes["status"]))]
     if result.dynamics:
         lines.append(_synthetic_check(result.dynamics.check.errors()))
     if result.coherence is not None:

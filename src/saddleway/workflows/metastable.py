@@ -1,0 +1,81 @@
+"""From opened runs to their kinetic model and metastable states. Both `landscape` and `pathways` start here."""
+
+import numpy as np
+
+from saddleway import io
+from saddleway.errors import require
+from saddleway.features import Features, column_features, kinetic_featurizer, superpose
+from saddleway.kinetics import KineticModel, MarkovStateModel
+from saddleway.kinetics.contrasts import Contrasts
+from saddleway.notices import Notice
+from saddleway.results import States
+from saddleway.runs import sampled, spaced
+from saddleway.store import Array
+
+DESCRIBED_FRAMES = 300
+"""Of each state's core. They give the share of frames with a contact to 3%."""
+SHOWN_FRAMES = 6000
+N_TYPICAL = 5
+
+
+def kinetic_features(dataset: io.Dataset) -> Features:
+    """Torsions and distances for a molecule; for an array, its columns."""
+    molecule, runs = dataset.reading.molecule, dataset.reading.runs
+    if molecule is None:
+        return column_features(dataset, runs, dataset.shape[0])
+    return Features(kinetic_featurizer(molecule), dataset, runs)
+
+
+def lag_in_frames(lag: float | str | None, reading: io.Reading) -> int | None:
+    """A lag given as a whole number of analysed frames, or as a time such as "2ns"."""
+    if lag is None or str(lag).isdigit():
+        return None if lag is None else int(lag)
+    require(str(lag)[-1:].isalpha(), f"--lag {lag} is neither a whole number of frames nor a time like 2ns.")
+    require(
+        reading.dt, f"--lag {lag} is a time, but the runs store no usable time step. Give --dt, or a number of frames."
+    )
+    frames = io.parse_time(lag, "--lag") / reading.time_step
+    require(
+        abs(frames - round(frames)) < 1e-3, f"--lag {lag} is not a multiple of the time step, {reading.time_step:g} ps."
+    )
+    return round(frames)
+
+
+def find_states(features: Features, molecule: io.Molecule | None, estimator: MarkovStateModel) -> States:
+    """Fit the kinetic model, and describe its states. `molecule` names the atoms, if the frames are coordinates."""
+    model = estimator.fit(features)
+    in_cores = [sampled(np.flatnonzero(model.cores == state), DESCRIBED_FRAMES) for state in range(model.n_states)]
+    rows = np.union1d(np.concatenate(in_cores), spaced(len(model.cells), SHOWN_FRAMES))
+    coordinates = np.concatenate(list(features.source.map(model.slow.transform, None, rows)))
+    typical = np.array([_typical(own, coordinates[np.searchsorted(rows, own)]) for own in in_cores])
+
+    described = np.concatenate(in_cores)
+    traits = Contrasts().describe(
+        features.source.take(described), model.cores[described], features.featurizer, molecule
+    )
+    structures = None
+    if molecule:
+        xyz = features.source.take(typical.ravel())
+        structures = superpose(xyz, xyz[0] - xyz[0].mean(axis=0)).reshape(*typical.shape, -1, 3)
+    return States(model, molecule, traits, typical, structures, rows, coordinates)
+
+
+def model_warnings(model: KineticModel, reading: io.Reading) -> list[Notice]:
+    """The checks that a model fails."""
+    times = {"lag": model.lag * reading.time_step, "unit": reading.time_unit}
+    warnings = []
+    if model.n_states > 1 and not model.is_level:
+        warnings.append(Notice("states.not_level", times | {"drift": model.drift}))
+    if not model.is_markovian:
+        warnings.append(
+            Notice("states.not_markovian", times | {"excess": float(model.chapman_kolmogorov.excess.max())})
+        )
+    return warnings
+
+
+def _typical(rows: Array, coordinates: Array) -> Array:
+    """The most central of the rows in each of `N_TYPICAL` stretches of time, most central first."""
+    distances = np.square(coordinates - np.median(coordinates, axis=0)).sum(axis=1)
+    stretches = np.array_split(np.arange(len(rows)), min(N_TYPICAL, len(rows)))
+    best = np.array([own[distances[own].argmin()] for own in stretches])
+    return np.resize(rows[best[np.argsort(distances[best], kind="stable")]], N_TYPICAL)
