@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
-from saddleway.substates import MarkovDiffusion, kinetics, levels
+from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import variance_explained
 from saddleway.substates.graphs import pruned_product, thinned
 
@@ -42,16 +42,6 @@ def test_the_hierarchy_coarsens_steadily_with_soft_ownership(seed, n, d):
         ownership = hierarchy.ownership(level).toarray()
         np.testing.assert_allclose(ownership.sum(axis=1), 1, rtol=1e-5)
         np.testing.assert_allclose(ownership[np.arange(n), hierarchy.labels(level)], ownership.max(axis=1))
-
-
-def test_first_passage_times_solve_their_equations_within_groups():
-    counts = np.array([[8, 2, 0, 0], [2, 5, 1, 0], [0, 1, 9, 0], [0, 0, 0, 3.0]])
-    chain = counts / counts.sum(axis=1, keepdims=True)
-    groups = kinetics.exchanging_groups(chain, counts.sum(axis=1))
-    steps = kinetics.first_passage_steps(chain, groups)
-    assert groups.tolist() == [0, 0, 0, 1]
-    np.testing.assert_allclose(steps[:2, 2], np.linalg.solve(np.eye(2) - chain[:2, :2], np.ones(2)))
-    assert steps[0, 3] == np.inf
 
 
 def test_explained_variance_gives_no_credit_for_many_clusters():

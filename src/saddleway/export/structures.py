@@ -97,12 +97,14 @@ def _check_side_file(side_file: Path, path: Path, protected: list[Input], force:
 
 
 def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: Any = None, force: bool = False) -> None:
-    """Write a PDB file for each state or substate, with `view.pml` to show them in PyMOL and `index.csv`.
+    """Write a PDB file for each state and substate, with `view.pml` to show them in PyMOL and `index.csv`.
 
     They hold every atom of the polymer, made whole and superposed.
     """
     if isinstance(result, Landscape):
         rows, names = result.substates["row"].to_numpy(), [f"substate_{k}" for k in result.substates["substate"]]
+        if result.metastable:
+            rows, names = np.r_[result.metastable.typical_rows[:, 0], rows], [*result.metastable.names, *names]
     elif result.kinetics:
         states = take(result.states, result.states["row"] >= 0)
         rows, names = (

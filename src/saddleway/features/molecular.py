@@ -66,7 +66,7 @@ class Distances(Featurizer):
         """Of every two of some atoms. One that represents its residue goes by the residue's name."""
         residues = np.array(molecule.labels)[molecule.residue_of[atoms]]
         full_names = np.strings.add(np.strings.add(residues, " "), molecule.atom_names[atoms])
-        labels = np.where(np.isin(atoms, molecule.anchors), residues, full_names)
+        labels = np.where(np.isin(atoms, molecule.representatives), residues, full_names)
         pairs = np.column_stack(np.triu_indices(len(atoms), 1))
         return cls(atoms[pairs], labels[pairs])
 
@@ -147,7 +147,7 @@ def kinetic_featurizer(molecule: Molecule) -> Joined:
     folding and the motion of domains show only in distances.
     """
     large = molecule.n_residues >= FEWEST_RESIDUES
-    sites = molecule.anchors if large else np.flatnonzero(~np.isin(molecule.elements, ["H", "D"]))
+    sites = molecule.representatives if large else np.flatnonzero(~np.isin(molecule.elements, ["H", "D"]))
     if len(sites) > MOST_SITES:
         sites = sites[np.linspace(0, len(sites) - 1, MOST_SITES).round().astype(int)]
     return Joined((Torsions.of_backbone(molecule), Distances.between(molecule, sites)))

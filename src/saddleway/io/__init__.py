@@ -5,6 +5,7 @@ from saddleway.io.formats.text_writers import PDB_TITLE
 from saddleway.io.formats.writers import copy_frames, evenly_spaced, format_of, write_atoms, write_pdb, write_xtc
 from saddleway.io.inputs import Parts
 from saddleway.io.molecule.molecule import Molecule
+from saddleway.io.molecule.selection import Detail
 from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
 from saddleway.io.provenance import named_files, remembers_inputs
 from saddleway.io.reading import InputFile, Reading
@@ -12,10 +13,12 @@ from saddleway.io.survey import survey
 from saddleway.io.tables.energies import read_energies
 from saddleway.io.tables.per_frame import read_per_frame
 from saddleway.io.tables.weights import Weighting
+from saddleway.io.time.timeline import parse_time
 
 __all__ = [
     "PDB_TITLE",
     "Dataset",
+    "Detail",
     "InputFile",
     "Molecule",
     "Parts",
@@ -28,6 +31,7 @@ __all__ = [
     "join",
     "named_files",
     "open_runs",
+    "parse_time",
     "read_energies",
     "read_per_frame",
     "read_structure",

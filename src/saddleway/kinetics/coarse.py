@@ -23,7 +23,7 @@ class RateModel(Record):
     populations: Array
     """At equilibrium within each group; they sum to 1 in each."""
     flux: Array
-    """Transitions per frame between each two states, symmetric; the diagonal is minus the sum of the rest of its row."""
+    """Transitions per frame between each two states, symmetric. Each row sums to zero."""
     group: Array
     """States of different groups do not exchange in both directions."""
 
@@ -91,7 +91,8 @@ def find_cores(model: MarkovModel, basins: Array) -> Array:
 def find_memberships(model: MarkovModel, cores: Array) -> Array:
     """The probability that each cell is next in each core, of shape (cells, cores); zeros where none can be reached.
 
-    These are committors taken one lag on. That removes their step at the edge of a core, which would pass for a fast exit.
+    These are committors taken one lag on. That removes their step at the edge of a core, which would pass for a fast
+    exit.
     """
     inside = (cores[:, None] == np.arange(cores.max() + 1)).astype(float)
     free = (cores < 0) & np.isin(model.component, model.component[cores >= 0])

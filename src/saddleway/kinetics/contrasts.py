@@ -29,6 +29,9 @@ class Contrasts:
         A contact is a state's if it has over the first share of its frames, and is not if it has under the second.
     fewest_contacts
         Fewer contacts that change together are no structural element.
+    unfolded
+        A stretch of residues unfolds if it keeps under this share of its contacts. If it keeps more, two parts of it
+        come apart.
     apart
         A feature tells two states apart if their means differ by this many times the sum of their spreads.
     most_traits
@@ -42,6 +45,7 @@ class Contrasts:
     formed: float = 0.6
     broken: float = 0.25
     fewest_contacts: int = 6
+    unfolded: float = 0.75
     apart: float = 1.2
     most_traits: int = 4
     most_residues: int = 3000
@@ -64,11 +68,11 @@ class Contrasts:
         for state in range(n):
             traits, alike = [], np.arange(n) != state
             for notice, told in elements[state][: self.most_traits]:
-                traits.append(notice)
+                traits += [notice] * bool(told.sum() >= n / 4)  # what nearly all states have says little
                 alike &= ~told
             gaps = abs(_wrapped(means - means[state], periods)) / (spreads + spreads[state] + 1e-30)
-            while alike.any() and len(traits) < self.most_traits:
-                rival = alike.argmax()
+            while (alike.any() or (n > 1 and not traits)) and len(traits) < self.most_traits:
+                rival = alike.argmax() if alike.any() else int(state == 0)
                 # A torsion says more than a distance does, so it is preferred where it is enough.
                 clear_angles = (periods > 0) & (gaps[rival] >= self.apart)
                 column = int(np.argmax(gaps[rival] * clear_angles if clear_angles.any() else gaps[rival]))
@@ -88,7 +92,7 @@ class Contrasts:
         bond = float(np.median(np.linalg.norm(xyz[0, neighbours[:, 0]] - xyz[0, neighbours[:, 1]], axis=1)))
         residues, pairs = np.arange(molecule.n_residues), contact_pairs(molecule.sequence, molecule.rings)
         maps = ContactMaps(residues, molecule.sequence, self.contact_reach * bond, molecule.rings)(
-            xyz[:, molecule.anchors]
+            xyz[:, molecule.representatives]
         )
         shares = group_means(maps, states, n)[:, : len(pairs)]
         far = molecule.separations(pairs) >= self.least_separation
@@ -100,8 +104,7 @@ class Contrasts:
             own, pattern = pairs[changing[group == index]], patterns[index]
             first, last = own.min(), own.max()
             within = shares[:, (pairs[:, 0] >= first) & (pairs[:, 1] <= last)].sum(axis=1)
-            # A stretch folds if it holds far fewer contacts without these. Otherwise two parts of it come together.
-            if within[~pattern].mean() < within[pattern].mean() / 2:
+            if within[~pattern].mean() < self.unfolded * within[pattern].mean():
                 code, spans = "states.folded", [first, last]
             else:
                 code, spans = (

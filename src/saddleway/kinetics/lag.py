@@ -11,7 +11,7 @@ from saddleway.store import Array
 
 @dataclass(frozen=True, kw_only=True)
 class LagChoice:
-    """Lags double from one to the next. The drift is the mean logarithmic growth of the slowest timescales in that step.
+    """Lags double in turn. The drift is the mean logarithmic growth of the slowest timescales in one doubling.
 
     Parameters
     ----------

@@ -168,8 +168,8 @@ def implied_timescales(eigenvalues: Array, lag: float) -> Array:
 def _likeliest_joint(counts: Array, component: Array, tolerance: float = 1e-5) -> Array:
     """π_i T_ij = (C_ij + C_ji) / (c_i / π_i + c_j / π_j), where c_i are the row sums of the counts C.
 
-    In u = ln(c / π) the likelihood is concave and its Hessian is a graph Laplacian, so Newton's method needs a few steps
-    where the usual fixed-point iteration needs about as many as the slowest timescale has lags. Convergence is
+    In u = ln(c / π) the likelihood is concave and its Hessian is a graph Laplacian, so Newton's method needs a few
+    steps where the usual fixed-point iteration needs about as many as the slowest timescale has lags. Convergence is
     quadratic: after a step under `tolerance`, the error is near its square.
     """
     n, both = len(counts), counts + counts.T

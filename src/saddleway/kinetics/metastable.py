@@ -1,8 +1,8 @@
 """Metastable sets of cells: basins that a free-energy barrier divides from one another.
 
-The barrier is read from the cut-based free energy of Krivov and Karplus (2006): minus the logarithm of the flux across a
-cut through the cells. Unlike a histogram, it does not change when a coordinate is stretched. More flux crosses the middle
-of a basin than crosses the barrier around it, whereas in a single basin, however slow, no cut is a bottleneck.
+The barrier is read from the cut-based free energy of Krivov and Karplus (2006): minus the logarithm of the flux across
+a cut through the cells. Unlike a histogram, it does not change when a coordinate is stretched. More flux crosses the
+middle of a basin than crosses the barrier around it, whereas in a single basin, however slow, no cut is a bottleneck.
 """
 
 from dataclasses import dataclass
@@ -93,7 +93,7 @@ def split_slowest(joint: Array, basins: Array) -> Array:
 
 
 def _slow_directions(flux: Array, n: int) -> tuple[Array, Array]:
-    """The `n` largest eigenvalues below the first, and their right eigenvectors as rows, of the chain with this flux."""
+    """The `n` largest eigenvalues below the first, and right eigenvectors as rows, of the chain with this flux."""
     root = np.sqrt(flux.sum(axis=1) + 1e-300)
     values, vectors = np.linalg.eigh(flux / np.outer(root, root))
     return values[-2 : -2 - n : -1], vectors.T[-2 : -2 - n : -1] / root

@@ -10,7 +10,7 @@ from saddleway.errors import require
 from saddleway.features.base import Features
 from saddleway.kinetics.cells import Cells, assign_cells
 from saddleway.kinetics.coarse import RateModel, find_cores, find_memberships
-from saddleway.kinetics.estimates import Discretisation
+from saddleway.kinetics.estimates import Discretisation, Estimate
 from saddleway.kinetics.lag import LagChoice
 from saddleway.kinetics.markov import MarkovModel
 from saddleway.kinetics.metastable import BarrierSearch, split_slowest
@@ -110,11 +110,11 @@ class MarkovStateModel:
     between_states
         A cell whose highest membership is under this lies between states.
     fewest_relaxations
-        Runs show that there is only one state if they last so many times their slowest timescale. A random walk that has
-        not yet met a wall lasts 5 to 30 times its own.
+        Runs show that there is only one state if they last so many times their slowest timescale. A random walk that
+        has not yet met a wall lasts 5 to 30 times its own.
     largest_misprediction
-        In the Chapman-Kolmogorov test, how far a predicted probability may lie outside the interval of the observed one.
-        With enough data every model of a molecule would fail a test that allowed nothing.
+        In the Chapman-Kolmogorov test, how far a predicted probability may lie outside the interval of the observed
+        one. With enough data every model of a molecule would fail a test that allowed nothing.
     n_resamples
         They give a standard error to 7%.
 
@@ -171,14 +171,16 @@ class MarkovStateModel:
         lag = self.lag or self.lag_choice.choose(data, mixing_lag, basins.max(), n_resolved)
         estimate = data.at(lag)
         cores = find_cores(estimate.model, self._resolve(data, lag, basins, centres))
-        cores = _by_population(estimate.model, cores)
+        cores = self._by_population(estimate, cores)
         memberships = find_memberships(estimate.model, cores)
-        longer = data.at(2 * lag if 2 * lag <= data.longest_lag else max(lag // 2, 1)).model
+        other_lag = data.at(lag // 2 or min(2, data.longest_lag)).model
+        drift = self.lag_choice.drift(data, lag, cores.max())
         starts = memberships[cells[runs.bounds[:-1]]].max(axis=1)
         kinetics = self.evidence.weigh(
             RateModel.of(estimate.model, memberships),
             [RateModel.of(model, memberships) for model in estimate.resamples()],
-            _rates_of(longer, cores),
+            _rates_of(other_lag, cores),
+            drift,
             _visits(data, lag, cores),
             data.resampling,
             barrier_starts=int(np.sum((starts > 0) & (starts < self.between_states))),
@@ -194,13 +196,21 @@ class MarkovStateModel:
             memberships,
             kinetics,
             ImpliedTimescales.of([data.at(own) for own in tested], max(cores.max() + 1, 3)),
-            self.lag_choice.drift(data, lag, cores.max()),
+            drift,
             ChapmanKolmogorov.of([data.at(own) for own in tested if own >= lag], memberships),
             data.resampling,
             np.array([model.stationary for model in estimate.resamples()], np.float32),
             self._is_conclusive(data, estimate.model, kinetics),
             asdict(self),
         )
+
+    def _by_population(self, estimate: Estimate, cores: Array) -> Array:
+        """The cores, renumbered by falling population; or by frames, where the runs do not join up."""
+        model = estimate.model
+        joined = model.stationary[model.component > 0].sum() <= self.evidence.largest_outside
+        weights = model.stationary if joined else estimate.counts.matrix.sum(axis=1)
+        order = np.argsort(-(weights @ find_memberships(model, cores)), kind="stable")
+        return np.r_[np.argsort(order), -1][cores]
 
     def _is_conclusive(self, data: Discretisation, model: MarkovModel, kinetics: StateKinetics) -> bool:
         """Several states need a passage time. One state needs runs that have crossed and recrossed all of it."""
@@ -256,12 +266,6 @@ def _lifetimes(data: Discretisation, lag: int, cores: Array) -> Array:
     return np.minimum(
         np.where(np.isinf(modelled), visits.times / np.maximum(visits.exits.sum(axis=1), 1), modelled), visits.times
     )
-
-
-def _by_population(model: MarkovModel, cores: Array) -> Array:
-    """The cores, renumbered so that their states' populations fall."""
-    order = np.argsort(-(model.stationary @ find_memberships(model, cores)), kind="stable")
-    return np.r_[np.argsort(order), -1][cores]
 
 
 def _cell_states(memberships: Array, cores: Array, centres: Array) -> Array:

@@ -33,9 +33,9 @@ class SlowCoordinates(Record):
 class TICA:
     """Time-lagged independent component analysis, with the correlations averaged over many lags.
 
-    Averaging (Lorpaiboon et al. 2020) leaves no lag to choose. The lags double from one frame on, so a coordinate's mean
-    autocorrelation grows as the logarithm of its timescale, and a brief state stays visible beside a very slow one. The
-    result does not depend on the features' units or origins.
+    Averaging (Lorpaiboon et al. 2020) leaves no lag to choose. The lags double from one frame on, so a coordinate's
+    mean autocorrelation grows as the logarithm of its timescale, and a brief state stays visible beside a very slow
+    one. The result does not depend on the features' units or origins.
 
     Parameters
     ----------
@@ -44,9 +44,9 @@ class TICA:
     least_autocorrelation
         A coordinate with less than this share of the slowest one's autocorrelation is fast noise, and is dropped.
     structured, gaussian_weight
-        A coordinate is scaled by its autocorrelation, as in a kinetic map, and by how far it is from Gaussian: in full from
-        a negentropy of `structured` on (two wells six widths apart have 0.4), and by `gaussian_weight` at least. Cells
-        are then spent where there are barriers.
+        A coordinate is scaled by its autocorrelation, as in a kinetic map, and by how far it is from Gaussian: in full
+        from a negentropy of `structured` on (two wells six widths apart have 0.4), and by `gaussian_weight` at least.
+        Cells are then spent where there are barriers.
     longest_lag
         As a share of a typical run's length. Longer lags have few independent pairs.
     most_features
@@ -116,7 +116,9 @@ class TICA:
             return [part.astype(float) for part in (middles.sum(axis=0), *squares)]
 
         blocks = np.array_split(np.arange(len(starts)), len(starts) * width // BLOCK_VALUES + 1)
-        shift, middles, steps = (sum(parts) / len(starts) for parts in zip(*thread_map(sums, blocks), strict=True))
+        shift, middles, steps = (
+            np.sum(parts, axis=0) / len(starts) for parts in zip(*thread_map(sums, blocks), strict=True)
+        )
         covariance = middles + steps / 4 - (np.outer(shift, shift) if full else shift**2)
         return (origin + shift).astype(np.float32), covariance, steps / 2
 

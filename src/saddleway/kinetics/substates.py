@@ -43,9 +43,9 @@ def populations(labels: Array, n: int, resampling: Resampling, model: KineticMod
 def kinetics(labels: Array, n: int, runs: Runs, lag: int, model: KineticModel | None) -> tuple[Array, Array, Array]:
     """Lifetimes (n,), rates (n, n) and mean first-passage times (n, n) of substates, in frames.
 
-    A time is NaN if the runs are too short to have seen it a few times over, and a lifetime also if it is under the lag.
-    Substates are shapes, not basins, so a chain of them forgets too fast: no passage between two states is given as
-    quicker than the kinetic `model` has it, or at all where that does not determine it.
+    A time is NaN if the runs are too short to have seen it a few times over, and a lifetime also if it is under the
+    lag. Substates are shapes, not basins, so a chain of them forgets too fast: no passage between two states is given
+    as quicker than the kinetic `model` has it, or at all where that does not determine it.
     """
     counts = Counts.of(labels, n, runs, lag).matrix
     chain, fewest = MarkovModel.estimate(counts, lag), Evidence().fewest_passages

@@ -14,8 +14,8 @@ from saddleway.store import Array, Record
 class StateKinetics(Record):
     """What is known of some states, with times in frames.
 
-    The first axis of `populations`, `lifetimes` and `passage_times` is (estimate, low, high). A time that the runs do not
-    determine is NaN, and only its `low` is given, as a bound. A population that they do not determine is all NaN.
+    The first axis of `populations`, `lifetimes` and `passage_times` is (estimate, low, high). A time that the runs do
+    not determine is NaN, and only its `low` is given, as a bound. A population that they do not determine is all NaN.
     """
 
     populations: Array
@@ -42,8 +42,8 @@ class Evidence:
     widest_population
         A population whose interval is narrower than this is given, even if the state was seldom entered.
     largest_outside
-        Populations are those within the group of states that holds most frames. They are given only if at most this share
-        of the frames is in states from which no run comes to that group.
+        Populations are those within the group of states that holds most frames. They are given only if at most this
+        share of the frames is in states from which no run comes to that group.
     """
 
     fewest_passages: int = 3
@@ -56,6 +56,7 @@ class Evidence:
         rates: RateModel,
         replicas: list[RateModel],
         other_lag: RateModel,
+        drift: float,
         visits: Visits,
         resampling: Resampling,
         barrier_starts: int = 0,
@@ -66,13 +67,15 @@ class Evidence:
         ----------
         rates, replicas
             From all the data, and from each resample.
-        other_lag
-            From a longer lag. How far a number moves with the lag is taken as its systematic error.
+        other_lag, drift
+            The rates at half or twice the lag, and the drift of the slowest timescales. The systematic error of a time
+            is taken to be half of its own change with the lag, or the drift if that is more.
         barrier_starts
             The runs that start between states. They tell the model of passages that no run makes whole.
         """
         seen, exits = visits.bottlenecks(), visits.exits
         together = rates.group[:, None] == rates.group
+        barrier_starts //= visits.n_states
         evidence = seen + barrier_starts * together
         models = (rates, other_lag, *replicas)
         durations = visits.stop - visits.start
@@ -101,22 +104,24 @@ class Evidence:
                     )
                     passages[:, source, target] = (times / counts)[:, 0]
             lifetime_evidence = exits.sum(axis=1) + barrier_starts * (together.sum(axis=1) > 1)
-            passage_times = self._times(passages, evidence, waited, seen, resampling)
+            passage_times = self._times(passages, drift, evidence, waited, seen, resampling)
             passage_times[:, np.arange(n), np.arange(n)] = np.nan
             populations = np.array([model.populations for model in models])
             return StateKinetics(
                 self._populations(populations, rates.group, passage_times, evidence, visits, resampling),
-                self._times(lifetimes, lifetime_evidence, visits.times, exits.sum(axis=1), resampling),
+                self._times(lifetimes, drift, lifetime_evidence, visits.times, exits.sum(axis=1), resampling),
                 passage_times,
                 exits,
                 seen,
                 rates,
             )
 
-    def _times(self, values: Array, evidence: Array, waited: Array, seen: Array, resampling: Resampling) -> Array:
+    def _times(
+        self, values: Array, drift: float, evidence: Array, waited: Array, seen: Array, resampling: Resampling
+    ) -> Array:
         """(estimate, low, high) from `values` of the model, another lag and the resamples along the first axis."""
-        drift = np.nan_to_num(abs(np.log(values[1] / values[0])), nan=np.inf)
-        low, high = resampling.interval(values[0], values[2:], "log", drift, 1 / np.sqrt(evidence))
+        bias = np.fmax(np.nan_to_num(abs(np.log(values[1] / values[0])) / 2, nan=np.inf), abs(drift))
+        low, high = resampling.interval(values[0], values[2:], "log", bias, 1 / np.sqrt(evidence))
         determined = (evidence >= self.fewest_passages) & (high < self.widest_interval * low)
         bound = waited / gammaincinv(seen + 1, (1 + CONFIDENCE) / 2)  # Poisson's limit on the rate
         nothing = np.full(bound.shape, np.nan)
@@ -132,8 +137,8 @@ class Evidence:
         if main.sum() == 1 or visits.times[outside].sum() > self.largest_outside * visits.times.sum():
             return np.full((3, len(group)), np.nan)
         entries = np.where(np.eye(len(group), dtype=bool), 0, evidence)[main].max(axis=0)
-        drift = np.nan_to_num(abs(logit(values[1]) - logit(values[0])), posinf=0)
-        low, high = resampling.interval(values[0], values[2:], "logit", drift, 1 / np.sqrt(np.maximum(entries, 1)))
+        bias = np.nan_to_num(abs(logit(values[1]) - logit(values[0])) / 2, posinf=0)
+        low, high = resampling.interval(values[0], values[2:], "logit", bias, 1 / np.sqrt(np.maximum(entries, 1)))
         exchanging = np.isfinite(passages[0][np.ix_(main, main)]) | np.eye(main.sum(), dtype=bool)
         determined = main & (exchanging.all() | (high - low < self.widest_population))
         return np.where(determined, [values[0], low, high], np.nan)

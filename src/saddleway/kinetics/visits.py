@@ -32,7 +32,7 @@ class Visits:
 
     @classmethod
     def of(cls, cores: Array, n_states: int, runs: Runs, shortest: float = 0) -> Self:
-        """From the core that each row is in, or −1. A visit of under `shortest` frames is a recrossing, and is ignored."""
+        """From the core of each row, or −1. A visit of under `shortest` frames is ignored as a recrossing."""
         starts = stretches(cores, runs)[0]
         visits = cls._from_entries(starts[cores[starts] >= 0], cores, n_states, runs)
         return cls._from_entries(visits.start[visits.stop - visits.start >= shortest], cores, n_states, runs)

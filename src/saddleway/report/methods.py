@@ -16,7 +16,8 @@ CITATIONS = {
     Landscape: [
         "Savol et al., QAARM: quasi-anharmonic autoregressive model reveals molecular recognition pathways in "
         "ubiquitin, Bioinformatics 27, i52 (2011).",
-        "Prinz et al., Markov models of molecular kinetics: generation and validation, J. Chem. Phys. 134, 174105 (2011).",
+        "Prinz et al., Markov models of molecular kinetics: generation and validation, J. Chem. Phys. 134, 174105 "
+        "(2011).",
         "Krivov and Karplus, One-dimensional free-energy profiles of complex systems: progress variables that preserve "
         "the barriers, J. Phys. Chem. B 110, 12689 (2006).",
         "JADE: Cardoso, High-order contrasts for independent component analysis, Neural Comput. 11, 157 (1999).",
@@ -74,13 +75,16 @@ def _kinetic_model(result: Landscape) -> list[str]:
     model, source = states.model, "backbone torsions and inverse distances" if states.molecule else "features"
     return [
         f"Time-lagged independent component analysis of the {source}, averaged over lags, gave "
-        f"{counted(model.centres.shape[1], 'slow coordinate')}, which were divided into {len(model.centres)} k-means cells.",
+        f"{counted(model.centres.shape[1], 'slow coordinate')}, which were divided into {len(model.centres)} k-means "
+        "cells.",
         "A reversible maximum-likelihood Markov model (Prinz et al. 2011) was estimated at a lag of "
         f"{duration(model.lag * reading.time_step, reading.time_unit)}.",
-        "Metastable states are basins divided by a significant barrier in the cut-based free energy (Krivov and Karplus 2006)."
+        "Metastable states are basins divided by a significant barrier in the cut-based free energy (Krivov and "
+        "Karplus 2006)."
         if model.settings["n_states"] is None
         else f"The cells were divided into {counted(model.n_states, 'state')}, as asked.",
-        f"Intervals cover 95%, and come from a Bayesian bootstrap over {len(model.resampling.blocks)} runs or blocks of runs.",
+        f"Intervals cover 95%, and come from a Bayesian bootstrap over {len(model.resampling.blocks)} runs or blocks "
+        "of runs.",
     ]
 
 

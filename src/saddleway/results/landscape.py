@@ -55,7 +55,7 @@ class Binding(Record):
 
 
 class Landscape(Result):
-    """Metastable states, anharmonic modes, substates, and a model that generates new runs. Times are in `reading.time_unit`."""
+    """Metastable states, anharmonic modes, substates and a generative model. Times are in `reading.time_unit`."""
 
     analysis = "landscape"
 

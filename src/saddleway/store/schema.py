@@ -29,6 +29,9 @@ class Layout:
     attributes: dict[str, str] = field(default_factory=dict)
     """The attribute that holds a field, for each key that is not itself the attribute's name."""
 
+    own_molecule: bool = False
+    """Whether "atoms" and "residues" within this record are those of another molecule than the file's."""
+
     def attribute(self, key: str) -> str:
         """The name of the attribute that is saved under `key`."""
         return self.attributes.get(key, key)
@@ -80,6 +83,69 @@ LAYOUTS = {
         "ContactMaps",
         {"residue_of": "atoms", "sequence": "residues", "cutoff": "", "rings": "rings 2", "chain_bounds": ""},
     ),
+    # Featurizers
+    "columns": Layout("Columns", {"columns": "columns", "labels": "columns", "turns": "columns"}),
+    "torsions": Layout("Torsions", {"quadruples": "columns 4", "kinds": "columns", "residues": "columns"}),
+    "distances": Layout("Distances", {"pairs": "columns 2", "labels": "columns 2"}),
+    "joined_featurizers": Layout("Joined", {"parts": ""}),
+    # The kinetic model
+    "metastable_states": Layout(
+        "States",
+        {
+            "model": "",
+            "molecule": "",
+            "traits": "",
+            "typical_rows": "states typical",
+            "structures": "states typical atoms 3",
+            "sampled_rows": "sampled",
+            "sampled_coordinates": "sampled",
+        },
+        own_molecule=True,
+    ),
+    "kinetic_model": Layout(
+        "KineticModel",
+        {
+            "slow": "",
+            "centres": "cells",
+            "cells": "frames",
+            "markov": "",
+            "cell_states": "cells",
+            "cell_cores": "cells",
+            "memberships": "cells states",
+            "kinetics": "",
+            "timescales": "",
+            "drift": "",
+            "chapman_kolmogorov": "",
+            "resampling": "",
+            "resampled_stationary": "resamples cells",
+            "conclusive": "",
+            "settings": "",
+        },
+    ),
+    "slow_coordinates": Layout(
+        "SlowCoordinates",
+        {"featurizer": "", "mean": "features", "projection": "features slow", "autocorrelations": "slow"},
+    ),
+    "markov_model": Layout("MarkovModel", {"joint": "cells cells", "component": "cells", "lag": ""}),
+    "resampling": Layout("Resampling", {"blocks": "blocks frames", "weights": "resamples blocks"}),
+    "state_kinetics": Layout(
+        "StateKinetics",
+        {
+            "populations": "3 states",
+            "lifetimes": "3 states",
+            "passage_times": "3 states states",
+            "exits": "states states",
+            "passages_seen": "states states",
+            "rates": "",
+        },
+    ),
+    "rate_model": Layout("RateModel", {"populations": "states", "flux": "states states", "group": "states"}),
+    "implied_timescales": Layout(
+        "ImpliedTimescales", {"lags": "lags", **dict.fromkeys(["timescales", "low", "high"], "lags processes")}
+    ),
+    "chapman_kolmogorov": Layout(
+        "ChapmanKolmogorov", {"lags": "lags", **dict.fromkeys(["predicted", "observed", "low", "high"], "lags states")}
+    ),
     # Landscapes
     "landscape": Layout(
         "Landscape",
@@ -104,6 +170,7 @@ LAYOUTS = {
             "coherence": "",
             "binding": "",
             "projected": "",
+            "metastable": "",
         },
     ),
     "modes": Layout(

@@ -28,7 +28,8 @@ def findings(result: Landscape) -> list[str]:
     lines = [f"{model.n_states} metastable states."]
     if not model.conclusive:
         lines = [
-            f"These runs are too short to tell. They visit {model.n_states} basins, but pass between them too seldom to "
+            f"These runs are too short to tell. They visit {model.n_states} basins, but pass between them too seldom "
+            "to "
             "give any passage time, and longer runs may find more."
         ]
     lines += [_state(row, result.reading.n_frames, unit) for row in states[:LISTED_STATES]]
@@ -93,7 +94,8 @@ def _passages(rows: list[dict[str, Any]], n_states: int, unit: str) -> list[str]
     lines = [f"Mean first-passage times: {times}." + " The rest are in passages.csv." * (len(shown) < len(known))]
     if len(known) < len(rows):
         lines.append(
-            f"The runs do not determine {len(rows) - len(known)} of the {len(rows)} passage times; passages.csv says why."
+            f"The runs do not determine {len(rows) - len(known)} of the {len(rows)} passage times; passages.csv says "
+            "why."
         )
     return lines if known else []
 
@@ -131,6 +133,7 @@ def feature(name: str, unit: str, mean: float, other: float) -> str:
     """One feature of a state, whose `mean` is `other` in the state that it is told from."""
     if unit != "°":
         return f"{name} is near {readable(mean)}{' ' * bool(unit)}{unit}"
+    name = name.replace("τ of", "the Cα torsion at")
     angle = f"{round(mean)}°".replace("-", "−")
     if name.startswith("φ") and mean * other < 0:
         return f"{name} is {'positive' if mean > 0 else 'negative'} ({angle})"
@@ -180,14 +183,17 @@ def not_level(lag: float, unit: str, drift: float) -> str:
         return f"The runs are too short to test the lag of {duration(lag, unit)}, so times may be too short."
     return (
         f"The implied timescales have not levelled off at the lag of {duration(lag, unit)}: they change by "
-        f"{abs(expm1(drift)):.0%} when it is doubled. The intervals are widened for that, but times may still be too short."
+        f"{abs(expm1(drift)):.0%} when it is doubled. The intervals are widened for that, but times may still be too "
+        "short."
     )
 
 
 def not_markovian(lag: float, unit: str, excess: float) -> str:
     return (
-        f"The model fails the Chapman-Kolmogorov test: from a lag of {duration(lag, unit)} it mispredicts the chance of "
-        f"staying in a state by up to {excess:.2f} beyond the sampling noise. Its times are rough. Longer runs would help."
+        f"The model fails the Chapman-Kolmogorov test: from a lag of {duration(lag, unit)} it mispredicts the chance "
+        "of "
+        f"staying in a state by up to {excess:.2f} beyond the sampling noise. Its times are rough. Longer runs would "
+        "help."
     )
 
 
