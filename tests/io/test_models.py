@@ -149,6 +149,12 @@ def test_atoms_swapped_in_one_kind_of_residue_are_refused(tmp_path):
         io.open_runs(wobble(u, 20)[:, order.ravel()], "heavy", topology=write(tmp_path / "top.pdb", u))
 
 
+def test_unlike_chains_of_beads_in_another_order_are_refused(tmp_path):
+    u = universe(residues(30, atoms=ALPHA) + residues(20, chain="B", origin=(14, 0, 0), atoms=ALPHA))
+    with pytest.raises(SaddlewayError, match=r"1 of 48 bond lengths .*another order"):
+        io.open_runs(np.roll(wobble(u, 20, size=0.1), 20, axis=1), "all", topology=write(tmp_path / "top.pdb", u))
+
+
 def test_bare_coordinates_in_nm_are_refused():
     with pytest.raises(SaddlewayError, match=r"0\.3\d Å apart.* in nm"):
         io.open_runs(wobble(universe(residues(atoms=ALPHA)), 20, size=0.1) / 10, "all")
@@ -161,6 +167,11 @@ def test_noise_unlabelled_short_chains_and_larger_beads_are_not_refused(tmp_path
         xyz = wobble(u, 20, size=0.05) + np.random.default_rng(0).normal(0, noise, (20, len(u.atoms), 3))
         molecule = io.open_runs(xyz, "all", topology=write(tmp_path / "top.gro", u)).reading.molecule
         assert len(molecule.chain_residues()) == n_chains
+
+
+def test_a_topology_without_coordinates_may_have_a_gap_that_its_numbers_hide(tmp_path):
+    u = universe(residues(20, atoms=ALPHA) + residues(20, first=21, origin=(30, 0, 0), atoms=ALPHA))
+    assert len(io.open_runs(wobble(u, 5, size=0.1), "all", topology=u).reading.molecule.chain_residues()) == 2
 
 
 def test_an_atomic_structure_gives_the_native_contacts_of_a_bead_model(tmp_path):

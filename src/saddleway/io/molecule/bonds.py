@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from saddleway.errors import SaddlewayError, require
+from saddleway.io.formats.trajectories import open_file
 from saddleway.io.molecule.atoms import AtomTable
 from saddleway.io.molecule.geometry import SampledFrames
 from saddleway.io.molecule.molecule import AMINO_ACIDS, plain_name
@@ -57,12 +60,27 @@ class Bonds:
 
     def check(self, frames: SampledFrames) -> None:
         """Raise an error if the bonds are wrong in the first frame, and stay so in most frames."""
-        if not self._too_many(self._is_wrong(frames.first_lengths(self.pairs))):
+        first = frames.first_lengths(self.pairs)
+        if not (self._too_many(self._is_wrong(first)) or self._breaks_chain(first)):
             return
         sampled = frames.spread_lengths(self.pairs)
         wrong, lengths = self._is_wrong(sampled).mean(axis=0) >= 0.75, np.median(sampled, axis=0)
-        if self._too_many(wrong) and (self.atomic or not _is_another_bead_model(lengths, wrong)):
+        unexplained = self._too_many(wrong) and (self.atomic or not _is_another_bead_model(lengths, wrong))
+        if unexplained or self._breaks_chain(sampled.min(axis=0)):
             raise SaddlewayError(self._explain(frames.source.name, lengths, wrong))
+
+    def _breaks_chain(self, lengths: Array) -> bool:
+        """Whether beads that are bonded in the topology's own coordinates are far apart, as when chains are swapped."""
+        far = lengths > 2 * self.longest
+        return bool(not self.atomic and far.any() and (far & self._bonded_in_topology).any())
+
+    @cached_property
+    def _bonded_in_topology(self) -> Array:
+        try:
+            lengths = SampledFrames(open_file(Path(self.topology), len(self.table.names))).first_lengths(self.pairs)
+        except SaddlewayError:  # it holds no coordinates, or is no file
+            return np.zeros(len(self.pairs), bool)
+        return abs(lengths - self.usual) < 0.1 * self.usual
 
     def _is_wrong(self, lengths: Array) -> Array:
         return (lengths < self.shortest) | (lengths > self.longest)
