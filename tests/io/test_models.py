@@ -116,6 +116,7 @@ def test_a_ring_has_every_torsion_and_its_closing_bond_is_no_contact(backbone, s
     assert len(torsions) == 8 * per_residue
     assert (np.diff(torsions) % molecule.n_atoms == 1).all()
     assert molecule.separations(np.array([[0, 6], [1, 4]])).tolist() == [2, 3]
+    assert len(molecule.neighbours()) == 8
     opened = contacts(*files(tmp_path, ring(8, backbone, spacing, name=name, missing=1)))
     assert [0, 7] in opened.pairs.tolist()
 
@@ -172,6 +173,13 @@ def test_noise_unlabelled_short_chains_and_larger_beads_are_not_refused(tmp_path
 def test_a_topology_without_coordinates_may_have_a_gap_that_its_numbers_hide(tmp_path):
     u = universe(residues(20, atoms=ALPHA) + residues(20, first=21, origin=(30, 0, 0), atoms=ALPHA))
     assert len(io.open_runs(wobble(u, 5, size=0.1), "all", topology=u).reading.molecule.chain_residues()) == 2
+
+
+def test_unlabelled_chains_whose_ends_meet_in_the_first_frame_are_two(read, tmp_path):
+    u = universe(residues(atoms=MARTINI) + residues(first=13, origin=(-7, -2, 24), atoms=MARTINI))
+    xyz = wobble(u, 40, size=0.1)
+    xyz[:, 48:, 2] += np.arange(40)[:, None]
+    assert len(read(xyz, u, ordered=True)[0].molecule.chain_residues()) == 2
 
 
 def test_an_atomic_structure_gives_the_native_contacts_of_a_bead_model(tmp_path):

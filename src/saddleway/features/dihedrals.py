@@ -33,7 +33,7 @@ def backbone_torsions(
     Returns the atoms of each torsion, of shape (n, 4), its residue, of shape (n,), and its name.
     """
     atoms = {key: atom for atom, key in enumerate(zip(sequence[residue_of].tolist(), atom_names.tolist(), strict=True))}
-    ring_of = {}
+    ring_of: dict[int, range] = {}
     for first, last in [] if rings is None else sequence[rings].tolist():
         ring = range(first, last + 1)
         ring_of |= dict.fromkeys(ring, ring)

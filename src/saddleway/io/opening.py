@@ -76,7 +76,7 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
         dt=timeline.dt,
         dt_source=timeline.dt_source,
         ordered=True,
-        notes=(*(selection.lines if selection else ()), *_few(timeline.notes)),
+        notes=(*(selection.notes if selection else ()), *_few(timeline.notes)),
         warnings=_few(timeline.warnings),
     )
     sources = [replace(source, times=None) for source in inputs.sources]  # frees them

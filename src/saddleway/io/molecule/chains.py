@@ -32,6 +32,11 @@ def link_chains(table: AtomTable, residues: list[Residue], frames: SampledFrames
     polymer = [residue for residue in residues if residue.is_polymer]
     lengths = frames.first_lengths([(a.representative, b.representative) for a, b in pairwise(polymer)])
     steps = [_step(table, a, b, length) for (a, b), length in zip(pairwise(polymer), lengths, strict=True)]
+    for k, (a, b) in enumerate(pairwise(polymer)):
+        # The ends of two unlabelled chains may be near by chance in the first frame.
+        if steps[k] == 1 and (lengths[k] > BONDED[a.kind] or b.number < a.number):
+            usual_length = float(np.median(frames.spread_lengths([(a.representative, b.representative)])))
+            steps[k] = _step(table, a, b, usual_length) if usual_length > BROKEN[a.kind] else 1
     rings = _find_rings(polymer, steps, frames)
     for first, last in rings:
         steps[first:last] = [1] * (last - first)

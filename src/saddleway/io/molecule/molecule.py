@@ -173,9 +173,9 @@ class Molecule(Record):
         return np.repeat(np.resize(list(_LETTERS), len(sizes)), sizes)
 
     def neighbours(self) -> Array:
-        """The representative atoms of each two residues that follow one another in a chain, of shape (n, 2)."""
+        """The representative atoms of each two residues that are bonded along a chain or ring, of shape (n, 2)."""
         first = np.flatnonzero(np.diff(self.sequence) == 1)
-        return np.column_stack([self.representatives[first], self.representatives[first + 1]])
+        return self.representatives[np.vstack([np.column_stack([first, first + 1]), self.rings])]
 
 
 def plain_name(name: str) -> str:

@@ -42,7 +42,7 @@ class Selection:
     atoms: Array
     kept: Array
     links: LinkTree | None
-    lines: tuple[Notice, ...] = ()
+    notes: tuple[Notice, ...] = ()
     representative_part: tuple[Molecule, Array] | None = None
     """If "kinetic" added atoms: the molecule without them, and the indices of its atoms in `molecule`."""
 
