@@ -5,11 +5,12 @@ from scipy.ndimage import median_filter
 from scipy.special import chdtrc, chdtri, stdtrit
 
 from saddleway.io.time.order import Steps
-from saddleway.runs import Runs, sampled, spaced
+from saddleway.runs import Runs, sampled
 from saddleway.store import Array
 
 BLOCK = 4096
 """Rows that share one covariance of steps."""
+COVARIANCE_STEPS = 1024
 NEIGHBOURS = 9
 """A step is compared with the median of this many on each side."""
 SMALLEST_SPREAD = 0.18
@@ -86,12 +87,13 @@ def _squared_mahalanobis(moves: Array) -> Array:
 
     The covariance is that of the steps' directions, so that a jump cannot hide by inflating it.
     """
-    some = moves[spaced(len(moves), BLOCK // 2)]
+    some = moves[:: max(len(moves) // COVARIANCE_STEPS, 1)]
     squares = np.einsum("ij,ij->i", some, some)
     some, squares = some[squares > 0], squares[squares > 0]
     if not len(some):
         return np.einsum("ij,ij->i", moves, moves)
-    covariance = ((some.T / squares) @ some).astype(float) * np.median(squares) / len(some)
+    directions = some / np.sqrt(squares)[:, None]
+    covariance = (directions.T @ directions).astype(float) * np.median(squares) / len(some)
     variances, axes = np.linalg.eigh(covariance)
     shrinkage = variances.mean() * (0.01 + 2 * len(variances) / len(some))
     scaled = moves @ (axes / np.sqrt(variances + shrinkage)).astype(np.float32)

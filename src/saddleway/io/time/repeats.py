@@ -11,13 +11,13 @@ SHORTEST_REPEAT = 10
 
 
 @kernel
-def frame_hashes(words: Array) -> Array:
-    """A 64-bit hash of each row of 32-bit words."""
+def frame_hashes(words: Array, columns: Array) -> Array:
+    """A 64-bit hash of some `columns` in each row of 32-bit words."""
     hashes = np.empty(len(words), np.uint64)
     for row in range(len(words)):
         total = np.uint64(0)
-        for k in range(words.shape[1]):
-            mixed = (np.uint64(words[row, k]) + np.uint64(k << 32)) * np.uint64(0x9E3779B97F4A7C15)
+        for k in range(len(columns)):
+            mixed = (np.uint64(words[row, columns[k]]) + np.uint64(k << 32)) * np.uint64(0x9E3779B97F4A7C15)
             total += (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
         hashes[row] = total
     return hashes

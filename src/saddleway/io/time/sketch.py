@@ -16,8 +16,8 @@ from saddleway.store import Array
 N_DISTANCES = 48
 N_BETWEEN_CHAINS = 6
 N_POSE_ATOMS = 12
-N_HASHED = 16
-"""Atoms that identify a frame. Of an array, three times as many columns do."""
+N_HASHED = 32
+"""Numbers that identify a frame. They include its last, so that a ligand beside a frozen protein counts."""
 MOST_CONTACT_BYTES = 256
 GOLDEN_RATIO = 0.618034
 """Its multiples, modulo 1, spread evenly over any range."""
@@ -51,7 +51,9 @@ class Sketcher:
         others = molecule.representatives[~np.isin(chain_of_atom[molecule.representatives], chain_of_atom[longest])]
         places = np.arange(N_BETWEEN_CHAINS if len(others) else 0)
         between = np.array([atoms[places * len(atoms) // N_BETWEEN_CHAINS] for atoms in (longest, others)])
-        return cls(np.concatenate(chains)[pairs].astype(np.uint64), between, sampled(longest, N_POSE_ATOMS))
+        return cls(
+            np.concatenate(chains)[pairs].astype(np.uint64), between, sampled(longest, N_POSE_ATOMS).astype(np.uint64)
+        )
 
     def distances(self, xyz: Array, boxes: Array | None = None) -> Array:
         """The distances of `pairs`, then of `between`, in Å, from coordinates of shape (frames, atoms, 3).
@@ -92,9 +94,9 @@ def sketch_columns(values: Array) -> Array:
 
 def identify(values: Array) -> Array:
     """A 64-bit hash of each frame of coordinates, or of each row of `sketch_columns`."""
-    count = min(values.shape[1], N_HASHED if values.ndim == 3 else 3 * N_HASHED)
-    picked = values.take(np.linspace(0, values.shape[1] - 1, count).astype(int), axis=1)
-    return frame_hashes(picked.reshape(len(values), -1).view(np.uint32))
+    words = np.ascontiguousarray(values).reshape(len(values), -1).view(np.uint32)
+    columns = np.linspace(0, words.shape[1] - 1, min(words.shape[1], N_HASHED)).astype(np.uint64)
+    return frame_hashes(words, columns)
 
 
 @kernel
