@@ -24,12 +24,15 @@ def add_runs(parser: ArgumentParser, *, required: bool = False) -> None:
         required=required,
         type=Path,
         metavar="RUN",
-        help="trajectories or .npy arrays; each file is an independent run",
+        help="trajectories, tables (COLVAR, xvg, CSV) or .npy arrays; each file is an independent run",
     )
     runs.add_argument("-s", "--topology", type=Path, metavar="TOP", help="PDB, GRO, PSF, PRMTOP, TPR, mmCIF, …")
     runs.add_argument("--join", action="store_true", help="the files after each -f are consecutive parts of one run")
     runs.add_argument(
         "--select", metavar="SELECTION", help="in MDAnalysis's language (default: all protein and nucleic acid)"
+    )
+    runs.add_argument(
+        "--columns", nargs="+", metavar="NAME", help="the tables' features (default: all but time, bias and weights)"
     )
     runs.add_argument("--start", help="first frame of each run, or a time from its beginning such as 10ns")
     runs.add_argument("--stop", help="frame or time to stop before")
@@ -78,7 +81,7 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    return given(args, "topology", "select", "start", "stop", "step", "dt", "ordered")
+    return given(args, "topology", "select", "columns", "start", "stop", "step", "dt", "ordered")
 
 
 def check_output(folder: Path, analysis: str, args: Namespace) -> None:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from saddleway.errors import require
 from saddleway.features.base import Features, Featurizer, FrameSource, InMemory
+from saddleway.io import Headings
 from saddleway.metrics import take_columns
 from saddleway.runs import Runs
 from saddleway.store import Array
@@ -23,10 +24,15 @@ class Columns(Featurizer):
     """The name of each."""
     turns: Array
     """The period of each; 0 if it has none."""
+    stated_units: Array | None = None
 
     @property
     def names(self) -> list[str]:
         return self.labels.tolist()
+
+    @property
+    def units(self) -> list[str]:
+        return super().units if self.stated_units is None else self.stated_units.tolist()
 
     @property
     def periods(self) -> Array:
@@ -36,7 +42,7 @@ class Columns(Featurizer):
         return take_columns(frames, self.columns).astype(np.float32, copy=False)
 
     def select(self, columns: Array) -> "Columns":
-        return Columns(self.columns[columns], self.labels[columns], self.turns[columns])
+        return Columns(self.columns[columns], self.labels[columns], self.turns[columns], np.array(self.units)[columns])
 
 
 def array_features(values: ArrayLike | list[Array]) -> Features:
@@ -47,11 +53,17 @@ def array_features(values: ArrayLike | list[Array]) -> Features:
     return column_features(InMemory(frames), Runs.of(map(len, parts)), frames.shape[1])
 
 
-def column_features(source: FrameSource, runs: Runs, width: int) -> Features:
-    """The features of frames that are `width` real numbers each. They are named x0, x1, …"""
+def column_features(source: FrameSource, runs: Runs, width: int, headings: Headings | None = None) -> Features:
+    """The features of frames that are `width` real numbers each. Without `headings` they are named x0, x1, …
+
+    A period that the headings do not state is found from the values.
+    """
     rows = runs.lagged(1, int(np.clip(2_000_000 // width, 100, 200_000)))
     periods = find_periods(source.take(rows), source.take(rows + 1)) if len(rows) else np.zeros(width)
-    return Features(Columns(np.arange(width), np.array([f"x{k}" for k in range(width)]), periods), source, runs)
+    if headings is None:
+        return Features(Columns(np.arange(width), np.array([f"x{k}" for k in range(width)]), periods), source, runs)
+    periods = np.where(headings.periods > 0, headings.periods, periods)
+    return Features(Columns(np.arange(width), headings.names, periods, headings.units), source, runs)
 
 
 def find_periods(now: Array, later: Array) -> Array:

@@ -3,13 +3,14 @@
 from saddleway.io.dataset import Dataset, join
 from saddleway.io.formats.text_writers import PDB_TITLE
 from saddleway.io.formats.writers import copy_frames, evenly_spaced, format_of, write_atoms, write_pdb, write_xtc
-from saddleway.io.inputs import Parts
+from saddleway.io.inputs import Parts, has_tables
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail
 from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
 from saddleway.io.provenance import named_files, remembers_inputs
-from saddleway.io.reading import InputFile, Reading
+from saddleway.io.reading import Headings, InputFile, Reading
 from saddleway.io.survey import survey
+from saddleway.io.tables.columns import column_names, read_columns
 from saddleway.io.tables.energies import read_energies
 from saddleway.io.tables.per_frame import read_per_frame
 from saddleway.io.tables.weights import Weighting
@@ -19,19 +20,23 @@ __all__ = [
     "PDB_TITLE",
     "Dataset",
     "Detail",
+    "Headings",
     "InputFile",
     "Molecule",
     "Parts",
     "ReadOptions",
     "Reading",
     "Weighting",
+    "column_names",
     "copy_frames",
     "evenly_spaced",
     "format_of",
+    "has_tables",
     "join",
     "named_files",
     "open_runs",
     "parse_time",
+    "read_columns",
     "read_energies",
     "read_per_frame",
     "read_structure",

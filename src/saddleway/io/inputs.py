@@ -1,7 +1,8 @@
-"""Turn whatever users pass as runs (paths, arrays, universes, MDTraj trajectories) into sources."""
+"""Turn whatever users pass as runs (paths, tables, arrays, universes, MDTraj trajectories) into sources."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from saddleway.io.formats.sources import InMemory, NumpyFile, Source
 from saddleway.io.formats.topology import check_file, from_mdtraj, hushed, load_topology, names_atoms
 from saddleway.io.formats.trajectories import open_file
 from saddleway.io.formats.universes import is_continuous, open_universe
+from saddleway.io.tables.as_runs import Wanted, is_table, open_table
 from saddleway.parallel import thread_map
 from saddleway.store import Array
 
@@ -47,19 +49,24 @@ class Inputs:
     topology: str
     group: Array | None
     """The atoms of an `AtomGroup`."""
+    beside: tuple[Path, ...] = ()
+    """The tables that were given beside trajectories."""
 
 
-def open_inputs(runs: Any, topology: Any = None) -> Inputs:
-    """Open every run, and check that they fit the topology and one another."""
+def open_inputs(runs: Any, topology: Any = None, columns: Wanted = None) -> Inputs:
+    """Open every run, and check that they fit the topology and one another. `columns` are those of tables."""
     items = list(runs) if isinstance(runs, list | tuple) else [runs]
     require(items, "No run was given.")
     parts = [item.files if isinstance(item, Parts) else (item,) for item in items]
+    tabular = [all(map(_is_table, files)) for files in parts]
+    beside = () if all(tabular) else tuple(Path(file) for files in compress(parts, tabular) for file in files)
+    parts = [files for files, is_tabular in zip(parts, tabular, strict=True) if not (beside and is_tabular)]
     universe, name, group = _find_topology(parts[0][0] if topology is None else topology, topology is not None)
     n_atoms = 0 if universe is None else len(universe.atoms)
     listed = [(place, part, item) for place, files in enumerate(parts) for part, item in enumerate(files)]
     with hushed():  # around the threads too, since they share the warning filters
         paths = list(dict.fromkeys(item for _, _, item in listed if _is_path(item)))
-        files = dict(zip(paths, thread_map(lambda path: _open(path, "", n_atoms), paths, "Indexing"), strict=True))
+        files = _open_tables(paths, columns) if all(tabular) else _open_files(paths, n_atoms)
     sources, given, continues = [], [], []
     for place, part, item in listed:
         opened = files[item] if _is_path(item) else _open(item, f"run {place}", n_atoms)
@@ -76,7 +83,34 @@ def open_inputs(runs: Any, topology: Any = None) -> Inputs:
             source.shape == sources[0].shape,
             f"Frames have shape {sources[0].shape} in {sources[0].name} but {source.shape} in {source.name}.",
         )
-    return Inputs(sources, given, continues, kind, universe if kind == "coordinates" else None, name, group)
+    return Inputs(sources, given, continues, kind, universe if kind == "coordinates" else None, name, group, beside)
+
+
+def _open_files(paths: list[Any], n_atoms: int) -> dict[Any, list[Source]]:
+    return dict(zip(paths, thread_map(lambda path: _open(path, "", n_atoms), paths, "Indexing"), strict=True))
+
+
+def _open_tables(paths: list[Any], columns: Wanted) -> dict[Any, list[Source]]:
+    """The first table's columns are found in the others by name, in whichever order these have them."""
+    first = open_table(Path(paths[0]), columns)
+    assert first.headings
+    files: dict[Any, list[Source]] = {paths[0]: [first]}
+    for path in paths[1:]:
+        run = open_table(Path(path), first.headings.names.tolist())
+        first.headings.require_same(run.headings, first.name, run.name)
+        files[path] = [replace(run, notes=run.notes[1:])]
+    return files
+
+
+def has_tables(runs: Any) -> bool:
+    """Whether a table is among the runs."""
+    if isinstance(runs, Parts | list | tuple):
+        return any(map(has_tables, runs.files if isinstance(runs, Parts) else runs))
+    return _is_table(runs)
+
+
+def _is_table(item: Any) -> bool:
+    return _is_path(item) and is_table(Path(item))
 
 
 def _is_path(item: Any) -> bool:
@@ -88,7 +122,7 @@ def _is_array(item: Any) -> bool:
 
 
 def _find_topology(item: Any, explicit: bool) -> tuple[Any, str, Array | None]:
-    if _is_array(item) and not explicit:
+    if (_is_array(item) or _is_table(item)) and not explicit:
         return None, "", None
     if _is_path(item):
         check_file(Path(item))
@@ -128,6 +162,7 @@ def _unknown(item: Any) -> SaddlewayError:
 def _open(item: Any, name: str, n_atoms: int) -> list[Source]:
     if _is_array(item):
         return _open_array(item, name)
+    require(not _is_table(item), f"{item} is a table, not a part of a trajectory. With --join, give it its own -f.")
     if _is_path(item):
         return [open_file(Path(item), n_atoms)]
     if isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup):

@@ -1,6 +1,7 @@
 """Open runs: find the topology, the atoms and the timeline, before any frame is analysed."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -15,12 +16,14 @@ from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail, Selection, choose_atoms
 from saddleway.io.provenance import named_files
 from saddleway.io.reading import InputFile, Reading
+from saddleway.io.tables.as_runs import TableRun
+from saddleway.io.tables.columns import table_headings
 from saddleway.io.time.sketch import Sketcher, sketch_columns
 from saddleway.io.time.timeline import Timeline
 from saddleway.notices import Notice
 from saddleway.runs import Runs
 from saddleway.store import Array
-from saddleway.table import listed
+from saddleway.table import counted, listed
 
 
 class ReadOptions(TypedDict, total=False):
@@ -38,6 +41,8 @@ class ReadOptions(TypedDict, total=False):
     """The time between the files' frames, in ps or as "2ns". It overrides what they store."""
     ordered: bool | None
     """Whether frames follow one another in time. By default the frames decide."""
+    columns: str | Sequence[str | int] | None
+    """The columns of tables that are the features, by name or by number from 1."""
 
 
 def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options: Unpack[ReadOptions]) -> Dataset:
@@ -45,7 +50,13 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
     unknown = set(options) - set(ReadOptions.__annotations__)
     if unknown:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    inputs = open_inputs(runs, options.get("topology"))
+    columns = options.get("columns")
+    columns = [columns] if isinstance(columns, str) else columns
+    inputs = open_inputs(runs, options.get("topology"), columns)
+    tables = [source for source in inputs.sources if isinstance(source, TableRun)]
+    require(columns is None or tables or inputs.beside, "--columns names columns of tables, and -f gives none.")
+    headings = tables[0].headings if tables else table_headings(inputs.beside[0], columns) if columns else None
+    table_notes = {str(note): note for table in tables for note in table.notes}.values()
     selection = _select(inputs, options.get("select"), "all" if like else detail, like)
     selection = same_atoms(like, selection) if like and selection else selection
 
@@ -76,8 +87,15 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
         dt=timeline.dt,
         dt_source=timeline.dt_source,
         ordered=True,
-        notes=(*(selection.notes if selection else ()), *_few(timeline.notes)),
+        notes=(*(selection.notes if selection else ()), *table_notes, *_few(timeline.notes)),
         warnings=_few(timeline.warnings),
+        headings=headings,
+        beside=tuple(InputFile.of(str(path)) for path in inputs.beside),
+    )
+    require(
+        len(inputs.beside) in (0, len(inputs.sources), inputs.given[-1] + 1),
+        f"-f has {counted(len(inputs.beside), 'table')} beside {counted(len(inputs.sources), 'other file')}. "
+        "Give one table for each, in the same order, or tables alone.",
     )
     sources = [replace(source, times=None) for source in inputs.sources]  # frees them
     return Dataset(reading, sources, selection, inputs.universe)
@@ -95,7 +113,7 @@ def _few(notices: list[Notice], most: int = 3) -> tuple[Notice, ...]:
 
 def _select(inputs: Inputs, select: str | None, detail: Detail, also: Molecule | None = None) -> Selection | None:
     if inputs.universe is None:
-        require(not select, "--select needs atoms with names, and these runs are bare arrays.")
+        require(not select, "--select needs atoms with names, and these runs are bare arrays or tables.")
         return Selection.of_beads(inputs.sources) if inputs.kind == "coordinates" else None
     return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, inputs.sources, also)
 

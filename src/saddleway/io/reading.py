@@ -67,6 +67,31 @@ def _fingerprint(path: Path, size: int) -> str:
     return digest.hexdigest()[:32]
 
 
+class Headings(Record):
+    """What the header of a table says of the columns that are analysed."""
+
+    names: Array
+    units: Array
+    """Empty where none is stated."""
+    periods: Array
+    """In each column's unit; 0 where none is stated."""
+
+    def require_same(self, other: "Headings | None", ours: str, theirs: str) -> None:
+        """Refuse columns with other names, units or periods. `ours` and `theirs` say where each are from."""
+        for k, name in enumerate(self.names if other else ()):
+            assert other
+            require(name.lower() == other.names[k].lower(), f"{theirs} has no column {name}, which {ours} has.")
+            units, periods = (self.units[k], other.units[k]), (self.periods[k], other.periods[k])
+            require(
+                units[0] == units[1] or not all(units),
+                f"Column {name} is in {units[0]} in {ours} but in {units[1]} in {theirs}. Convert one of them.",
+            )
+            require(
+                np.isclose(*periods, rtol=1e-3) or not all(periods),
+                f"Column {name} has the period {periods[0]:g} in {ours} but {periods[1]:g} in {theirs}.",
+            )
+
+
 class Reading(Record):
     """The provenance of the rows of a result."""
 
@@ -92,6 +117,10 @@ class Reading(Record):
     ordered: bool
     notes: tuple[Notice | str, ...]
     warnings: tuple[Notice | str, ...]
+    headings: Headings | None = None
+    """The columns that are the features, if these come from tables."""
+    beside: tuple[InputFile, ...] = ()
+    """The tables that were given beside trajectories."""
 
     @property
     def n_frames(self) -> int:
@@ -117,6 +146,11 @@ class Reading(Record):
         """What was read, in a few sentences."""
         values = {"n_runs": len(self.runs), "n_frames": self.n_frames, "dt": self.dt, "origin": self.dt_origin}
         return [str(notice) for notice in (Notice("reading.what_was_read", values), *self.notes)]
+
+    def own_tables(self) -> list[Path]:
+        """The tables that are the runs, or that were given beside them."""
+        are_tables = self.headings is not None and self.kind == "features"
+        return [Path(file.path) for file in self.beside or (self.files if are_tables else ())]
 
     def run_frames(self, rows: ArrayLike) -> tuple[Array, Array]:
         """The run of each row and its frame in that run, counted before `start` and `step` were applied."""
@@ -171,6 +205,7 @@ class Reading(Record):
             "n_runs": len(self.runs),
             "n_frames": self.n_frames,
             "residues": self.molecule.labels if self.molecule else [],
+            **({"columns": self.headings.names.tolist()} if self.headings else {}),
             "dt": self.dt,
             "dt_source": self.dt_origin,
             "time_unit": self.time_unit,

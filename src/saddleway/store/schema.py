@@ -77,14 +77,19 @@ LAYOUTS = {
             "ordered": "",
             "notes": "",
             "warnings": "",
+            "headings": "",
+            "beside": "",
         },
     ),
+    "headings": Layout("Headings", dict.fromkeys(["names", "units", "periods"], "columns")),
     "contact_maps": Layout(
         "ContactMaps",
         {"residue_of": "atoms", "sequence": "residues", "cutoff": "", "rings": "rings 2", "chain_bounds": ""},
     ),
     # Featurizers
-    "columns": Layout("Columns", {"columns": "columns", "labels": "columns", "turns": "columns"}),
+    "columns": Layout(
+        "Columns", {"columns": "columns", "labels": "columns", "turns": "columns", "stated_units": "columns"}
+    ),
     "torsions": Layout("Torsions", {"quadruples": "columns 4", "kinds": "columns", "residues": "columns"}),
     "distances": Layout("Distances", {"pairs": "columns 2", "labels": "columns 2"}),
     "joined_featurizers": Layout("Joined", {"parts": ""}),

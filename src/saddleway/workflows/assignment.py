@@ -51,6 +51,8 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         if old.kind != "coordinates":
             width = len(space.modes.mean) if space else result.frames.n_columns  # type: ignore[union-attr]
             require(dataset.shape == (width,), f"The result has {width} {old.kind}, and these runs {dataset.shape[0]}.")
+        if old.headings and "columns" not in options:
+            old.headings.require_same(reading.headings, "the result", reading.files[0].name)
         inputs = io.named_files([result, runs, options.get("topology")])
         table = reading.origins(np.arange(reading.n_frames))
         if isinstance(result, Landscape):
@@ -65,6 +67,8 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
 def _open_like(result: Landscape | Pathways, runs: Any, options: io.ReadOptions) -> tuple[io.Dataset, States | None]:
     """The runs with the result's atoms, and its states if the runs also have the atoms that tell those apart."""
     old = result.reading.molecule if result.reading.kind == "coordinates" else None
+    if result.reading.headings and io.has_tables(runs):
+        options = options | {"columns": options.get("columns") or result.reading.headings.names.tolist()}
     states = result.metastable if isinstance(result, Landscape) else None
     if not (states and states.molecule and old and states.molecule.n_atoms > old.n_atoms):
         return io.open_runs(runs, "all", old, **options), states

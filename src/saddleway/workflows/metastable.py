@@ -19,10 +19,10 @@ N_TYPICAL = 5
 
 
 def kinetic_features(dataset: io.Dataset) -> Features:
-    """Torsions and distances for a molecule; for an array, its columns."""
+    """Torsions and distances for a molecule; for an array or a table, its columns."""
     molecule, runs = dataset.reading.molecule, dataset.reading.runs
     if molecule is None:
-        return column_features(dataset, runs, dataset.shape[0])
+        return column_features(dataset, runs, dataset.shape[0], dataset.reading.headings)
     return Features(kinetic_featurizer(molecule), dataset, runs)
 
 

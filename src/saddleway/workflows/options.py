@@ -36,6 +36,8 @@ def plain(settings: Mapping[str, Any]) -> dict[str, Any]:
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        if isinstance(value, list | tuple):
+            return " ".join(str(word(item)) for item in value)
         return value.name if hasattr(value, "__fspath__") else f"<{type(value).__name__}>"
 
     return {name: word(value) for name, value in settings.items() if value is not None and name != "topology"}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from saddleway.errors import SaddlewayError, require
+from saddleway.io.formats.units import PICOSECONDS
 from saddleway.io.reading import Reading
 from saddleway.io.tables.quantities import Column
 from saddleway.io.tables.text_tables import TextTable
-from saddleway.io.time.timeline import PICOSECONDS
 from saddleway.notices import Notice
 from saddleway.store import Array
 

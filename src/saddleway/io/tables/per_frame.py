@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from saddleway.errors import explained, require
+from saddleway.errors import SaddlewayError, explained, require
 from saddleway.io.reading import Reading
 from saddleway.io.tables.matching import NO_ROW, FileFrames, has_stored_times, match_rows
 from saddleway.io.tables.text_tables import TextTable, read_table
@@ -28,7 +28,8 @@ def gather(
     flag: str,
     code: str,
     from_table: Callable[[TextTable], Values],
-    from_array: Callable[[Array, str], Values],
+    from_array: Callable[[Array, str], Values] = lambda array, _: (array, Notice("tables.values")),
+    width: int | None = None,
 ) -> tuple[Array, tuple[Notice, ...]]:
     """A value for each analysed frame, from one table or array for each trajectory file.
 
@@ -42,15 +43,17 @@ def gather(
         The code of the notices.
     from_table, from_array
         These choose and convert the values. `from_array` also gets the file's name, if there is one.
+    width
+        How many values each frame has, if `from_table` gives a matrix.
 
     Returns
     -------
     values
-        Shape (frames,), with NaN where a table has no row.
+        Shape (frames,) or (frames, width), with NaN where a table has no row.
     notices
         What was read and how it was matched; one for all the files that were read alike.
     """
-    values = np.full(reading.n_frames, np.nan)
+    values = np.full((reading.n_frames, width) if width else reading.n_frames, np.nan)
     alike: dict[str, dict[str, Any]] = {}
     read_last = lru_cache(maxsize=1)(read_table)
     by_file = np.split(np.argsort(reading.file, kind="stable"), np.cumsum(np.bincount(reading.file))[:-1])
@@ -62,14 +65,15 @@ def gather(
         if _is_table(item):
             table = read_last(Path(item))
             own, what = from_table(table)
-            matched, how = match_rows(table, frames)
+            is_the_run = reading.files[reading.file[rows[0]]].is_at(Path(item))
+            matched, how = (frames.frame, Notice("tables.in_order")) if is_the_run else match_rows(table, frames)
         else:
             own, what = from_array(_array(item, frames, flag), name)
             matched, how = frames.frame, Notice("tables.in_order")
-        values[rows] = np.where(matched == NO_ROW, np.nan, own[matched])
+        values[rows[matched != NO_ROW]] = own[matched[matched != NO_ROW]]
         group = alike.setdefault(repr((what, how)), {"what": what, "how": how, "files": [], "found": 0, "frames": 0})
         group["files"].append(name)
-        group["found"] += int(np.sum(~np.isnan(values[rows])))
+        group["found"] += int(np.sum(~np.isnan(values[rows]).reshape(len(rows), -1).any(axis=1)))
         group["frames"] += len(rows)
     return values, tuple(Notice(code, group | {"files": tuple(group["files"])}) for group in alike.values())
 
@@ -79,6 +83,17 @@ def announced(*notices: Notice) -> tuple[Notice, ...]:
     for notice in notices:
         log.info("%s", notice)
     return notices
+
+
+def require_all(values: Array, reading: Reading, lead: str) -> None:
+    """Refuse `values`, one for each frame, if any is NaN. `lead` opens the message."""
+    lacking = np.flatnonzero(np.isnan(values))
+    if len(lacking):
+        first = f"frame {reading.frame[lacking[0]]} of {reading.files[reading.file[lacking[0]]].name}"
+        raise SaddlewayError(
+            f"{lead} none for {len(lacking):,} of {len(values):,}, first for {first}. "
+            "If the table is sparser or shorter, keep to its frames with --start, --step and --stop."
+        )
 
 
 def _one_per_file(given: Any, reading: Reading, flag: str) -> Sequence[Any]:
@@ -116,8 +131,6 @@ def read_per_frame(given: Any, reading: Reading, flag: str) -> Array:
         require(len(table.value_columns) == 1, f"{flag} needs one column of values. {table.path} has: {table.choices}.")
         return table.numbers(table.value_columns[0]), Notice("tables.values")
 
-    values = gather(given, reading, flag, "tables.read", from_table, lambda array, _: (array, Notice("tables.values")))[
-        0
-    ]
+    values = gather(given, reading, flag, "tables.read", from_table)[0]
     require(not np.isnan(values).any(), f"{flag} has no value for {np.isnan(values).sum():,} of the frames.")
     return values

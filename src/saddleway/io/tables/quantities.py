@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from saddleway.io.time.timeline import PICOSECONDS
+from saddleway.io.formats.units import PICOSECONDS
 
 KJ_PER_MOL = {
     "kJ/mol": 1.0,

@@ -10,7 +10,7 @@ import numpy as np
 from saddleway.errors import SaddlewayError, require
 from saddleway.io.reading import Reading
 from saddleway.io.tables.energies import in_kj_per_mol
-from saddleway.io.tables.per_frame import Values, announced, gather
+from saddleway.io.tables.per_frame import Values, announced, gather, require_all
 from saddleway.io.tables.quantities import KJ_PER_MOL, Column
 from saddleway.io.tables.text_tables import TextTable
 from saddleway.notices import Notice
@@ -28,7 +28,7 @@ class Weighting:
     Parameters
     ----------
     weights
-        For each trajectory file, a table, an array or a `.npy` file; or None for no weights.
+        For each trajectory file, a table, an array or a `.npy` file. By default, the runs' own tables.
     column
         The tables' column, by name or by number from 1. By default, the one named as a weight, else as a log-weight,
         else the only column of values.
@@ -48,10 +48,6 @@ class Weighting:
 
     def __post_init__(self) -> None:
         biased, chosen = self.bias is not None, self.column is not None or self.logarithms
-        require(
-            self.weights is not None or not (biased or chosen),
-            "--bias, --weight-column and --log-weights describe the files of --weights. Give these too.",
-        )
         require(not (biased and chosen), "Give either --bias, or --weight-column and --log-weights.")
         require(not biased or self.temperature is not None, "--bias needs the runs' --temperature, in K.")
         require(biased or self.temperature is None, "--temperature is only used with --bias COLUMN.")
@@ -60,11 +56,20 @@ class Weighting:
             f"--temperature must be positive, in K, not {self.temperature}.",
         )
 
+    def __bool__(self) -> bool:
+        """Whether any weights are asked for."""
+        return self.weights is not None or self.column is not None or self.logarithms or self.bias is not None
+
     def read(self, reading: Reading) -> tuple[Array, tuple[Notice, ...]]:
         """The weight of each analysed frame, with shape (frames,) and mean 1; and notices of what was read."""
+        given = reading.own_tables() if self.weights is None else self.weights
+        require(
+            self.weights is not None or given,
+            "--bias, --weight-column and --log-weights describe the tables of -f or of --weights. Give these too.",
+        )
         from_table = self._from_column if self.bias is None else self._from_bias
-        logs, notices = gather(self.weights, reading, "--weights", "tables.read", from_table, self._from_array)
-        _require_all(logs, reading)
+        logs, notices = gather(given, reading, "--weights", "tables.read", from_table, self._from_array)
+        require_all(logs, reading, "Every frame needs a weight, and --weights has")
         require(logs.max() < np.inf, "Weights must be finite.")
         require(logs.max() > -np.inf, "Every weight is zero.")
         # One shift for all files keeps their relative weights, and the largest term cannot overflow.
@@ -148,13 +153,3 @@ def _weight_column(table: TextTable) -> Column:
         len(found) == 1, f"Which column of {table.path} is the weight? Give --weight-column, one of: {table.choices}."
     )
     return found[0]
-
-
-def _require_all(logs: Array, reading: Reading) -> None:
-    lacking = np.flatnonzero(np.isnan(logs))
-    if len(lacking):
-        first = f"frame {reading.frame[lacking[0]]} of {reading.files[reading.file[lacking[0]]].name}"
-        raise SaddlewayError(
-            f"Every frame needs a weight, and --weights has none for {len(lacking):,} of {len(logs):,}, first for "
-            f"{first}. If the table is sparser or shorter, keep to its frames with --start, --step and --stop."
-        )

@@ -22,6 +22,8 @@ SAME_FRAME = 0.01
 """Two frames are copies if their squared distance is below this share of a mean squared step."""
 NEXT_FRAME = 3.0
 """A restart from between two saved frames comes within this many mean squared steps of the frame that it replaces."""
+COMPARED_FRAMES = 8
+"""A copy is checked on so many frames, since one frame of a few columns agrees by chance."""
 
 Shapes = Callable[[Array, Array], Array]
 """Given sources and frames, a vector for each frame that does not change under rigid motion."""
@@ -178,12 +180,15 @@ class Timeline:
                 f"{source.name} has another time step than {self.sources[previous].name}, the part before it.",
             )
         whole = Stretch(np.broadcast_to(np.int32(index), len(source)), np.asarray(source.frames, np.int32), times)
-        restarts = []
+        restarts, declared = [], set(getattr(source, "run_starts", ()))
         if times is not None and step:
             # A time given twice is a restart only where float32 can tell neighbouring frames apart.
             restarts = (np.flatnonzero(np.diff(times) < (step / 4 if _jitter(times) < step / 2 else 0)) + 1).tolist()
-        for start, stop in zip([0, *restarts], [*restarts, len(whole)], strict=True):
+        for start, stop in pairwise(sorted({0, *restarts, *declared, len(whole)})):
             later = whole[start:stop]
+            if start in declared:
+                self.runs.append(later)
+                continue
             joined = self._join(self.runs[-1], later, told=not start) if start or previous is not None else None
             if joined is not None:
                 self.runs[-1] = joined
@@ -205,8 +210,10 @@ class Timeline:
         is_minor = len(earlier) - shared <= shared
         offset = 0 if is_minor else overlap - 1
         around = earlier[max(shared + offset - 5, 0) : shared + offset + 6]
-        ours, theirs = earlier[shared + offset : shared + offset + 1], later[offset : offset + 1]
-        gap = np.square(self.shapes(ours.source, ours.frame) - self.shapes(theirs.source, theirs.frame)).sum()
+        first = max(offset - COMPARED_FRAMES + 1, 0)
+        ours, theirs = earlier[shared + first : shared + offset + 1], later[first : offset + 1]
+        gaps = self.shapes(ours.source, ours.frame) - self.shapes(theirs.source, theirs.frame)
+        gap = np.square(gaps).sum(axis=1).mean()
         moves = np.square(np.diff(self.shapes(around.source, around.frame), axis=0)).sum(axis=1)
         if gap <= (NEXT_FRAME if is_minor else SAME_FRAME) * (moves.mean() if len(moves) else 0):
             self._overlap += overlap

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from saddleway.notices import Notice
+from saddleway.table import listed
 
 
 def read(what: Notice, how: Notice, files: Sequence[str], found: int, frames: int) -> str:
@@ -47,6 +48,19 @@ def bias(columns: Sequence[str], units: Sequence[str], temperature: float) -> st
 
 def values() -> str:
     return "Values: as given"
+
+
+def columns(names: Sequence[str], unused: Sequence[str]) -> str:
+    others = f" Not used, unless --columns names them: {listed(list(unused), 8)}." if unused else ""
+    return f"The features are the column{'s' * (len(names) > 1)} {listed(list(names), 8)}.{others}"
+
+
+def columns_beside(names: Sequence[str]) -> str:
+    return f"Column{'s' * (len(names) > 1)} {listed(list(names), 8)}"
+
+
+def time_without_unit(column: str) -> str:
+    return f"Column {column} states no unit and is taken as ps. If that is wrong, give --dt."
 
 
 def effective_size(effective: float, frames: int) -> str:
