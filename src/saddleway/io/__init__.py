@@ -6,7 +6,7 @@ from saddleway.io.formats.writers import copy_frames, evenly_spaced, format_of, 
 from saddleway.io.inputs import Parts, has_tables
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail
-from saddleway.io.opening import ReadOptions, open_runs, read_structure, reopen
+from saddleway.io.opening import ReadOptions, atoms_among, open_runs, read_structure, reopen
 from saddleway.io.provenance import named_files, remembers_inputs
 from saddleway.io.reading import Headings, InputFile, Reading
 from saddleway.io.survey import survey
@@ -28,6 +28,7 @@ __all__ = [
     "Reading",
     "Weighting",
     "column_names",
+    "atoms_among",
     "copy_frames",
     "evenly_spaced",
     "format_of",

@@ -134,9 +134,18 @@ def read_structure(
     return selection.molecule, Piece(inputs.sources, inputs.kind, selection).read()[0]
 
 
-def reopen(reading: Reading, rows: Array, inputs: Any = None, topology: Any = None, *, analysed: bool) -> Dataset:
+def reopen(
+    reading: Reading,
+    rows: Array,
+    inputs: Any = None,
+    topology: Any = None,
+    *,
+    analysed: bool,
+    select: str | None = None,
+) -> Dataset:
     """The given rows of a result, from its original runs: the `analysed` atoms, or else the whole polymer.
 
+    `select` gives other residues in place of the polymer.
     `inputs` is the folder that their files have moved to or, if they were not files, the runs themselves.
     """
     require(reading.kind == "coordinates", f"This needs atoms, and the result was made from bare {reading.kind}.")
@@ -149,7 +158,7 @@ def reopen(reading: Reading, rows: Array, inputs: Any = None, topology: Any = No
         lengths = [len(source) for source in opened.sources]
         require(lengths == [one.n_frames for one in reading.files], "These are not the runs that the result came from.")
     chosen = reading.replace(runs=Runs.of([len(rows)]), file=file, frame=reading.frame[rows])
-    selection = _select(opened, None, "all", reading.molecule)
+    selection = _select(opened, select, "all", reading.molecule)
     if analysed and selection and reading.molecule:
         selection = same_atoms(reading.molecule, selection)
     return Dataset(chosen, opened.sources, selection, opened.universe)
@@ -157,11 +166,15 @@ def reopen(reading: Reading, rows: Array, inputs: Any = None, topology: Any = No
 
 def same_atoms(molecule: Molecule, selection: Selection) -> Selection:
     """Narrow a selection to the atoms of `molecule`, all of which it must have."""
-    theirs = selection.molecule
+    return selection.narrowed(molecule, atoms_among(molecule, selection.molecule))
+
+
+def atoms_among(molecule: Molecule, theirs: Molecule) -> Array:
+    """The atom of `theirs` that each atom of `molecule` is."""
     if not (molecule.names.any() and theirs.names.any()):
         atoms = np.arange(theirs.n_atoms) if theirs.n_atoms == molecule.n_atoms else theirs.representatives
         require(len(atoms) == molecule.n_atoms, f"The result has {molecule.n_atoms} atoms and these runs {len(atoms)}.")
-        return selection.narrowed(molecule, atoms)
+        return atoms
     # A part of a chain may fit the sequence in several places, so try the same labels first.
     labelled = np.flatnonzero(np.isin(theirs.full_labels(), molecule.full_labels()))
     among = labelled if len(labelled) == molecule.n_residues else None
@@ -171,4 +184,4 @@ def same_atoms(molecule: Molecule, selection: Selection) -> Selection:
         not lacking and molecule.match(theirs, among)[2] >= molecule.n_residues / 2,
         f"These runs are not of the result's molecule: they lack atoms of {lacking or 'it'}.",
     )
-    return selection.narrowed(molecule, atoms)
+    return atoms
