@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import field
-from difflib import SequenceMatcher
 from functools import cached_property
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Self
@@ -11,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from saddleway.errors import require
+from saddleway.io.molecule.alignment import Chain, align_chains
 from saddleway.store import Array, Record
 from saddleway.table import listed
 
@@ -125,19 +125,21 @@ class Molecule(Record):
         return np.array(pairs)
 
     def match(self, other: "Molecule", among: Array | None = None) -> tuple[Array, Array, int]:
-        """Align sequences, allowing missing residues and mutations.
+        """Align sequences, allowing mutations, insertions, deletions and another order of chains.
 
         Returns our matched residues, their partners in `other` (within `among`), and how many have the same name.
         """
-        among = np.arange(other.n_residues) if among is None else among
-        ours, theirs = [list(map(plain_name, names)) for names in (self.names, other.names[among])]
-        pairs, same = [], 0
-        for change, a, b, c, d in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
-            if b - a == d - c:
-                pairs += list(zip(range(a, b), range(c, d), strict=True))
-                same += (b - a) * (change == "equal")
-        matched = np.array(pairs, int).reshape(-1, 2)
-        return matched[:, 0], among[matched[:, 1]], same
+        kinds = np.unique([plain_name(name) for name in (*self.names, *other.names)], return_inverse=True)[1]
+        our_kinds, their_kinds = np.split(kinds, [self.n_residues])
+        ours, theirs = align_chains(self._chains(our_kinds, None), other._chains(their_kinds, among)).T
+        return ours, theirs, int(np.sum(our_kinds[ours] == their_kinds[theirs]))
+
+    def _chains(self, kinds: Array, among: Array | None) -> list[Chain]:
+        kept = [own if among is None else own[np.isin(own, among)] for own in self.chain_residues()]
+        return [
+            Chain(own, kinds[own], self.numbers[own], self.sequence[own], self.chains[own[0]])
+            for own in filter(len, kept)
+        ]
 
     def match_atoms(self, other: "Molecule", among: Array | None = None) -> tuple[Array, Array]:
         """Our atoms that have a namesake in the matching residue of `other`, and those namesakes."""
@@ -151,6 +153,13 @@ class Molecule(Record):
     def chain_bounds(self) -> Array:
         """The first residue of each chain, and then the number of residues."""
         return np.flatnonzero(np.r_[True, np.diff(self.sequence) >= NEXT_CHAIN, True])
+
+    @property
+    def polymer_atoms(self) -> Array:
+        """The atoms outside ligands, which are chains of one residue; or all, if under three would be left."""
+        sizes = np.diff(self.chain_bounds)
+        atoms = np.flatnonzero(np.repeat(sizes > 1, sizes)[self.residue_of])
+        return atoms if len(atoms) >= 3 else np.arange(self.n_atoms)
 
     def separations(self, pairs: Array) -> Array:
         """The distance along the chain, in residues, of ascending pairs (n, 2). In a ring it is the shorter way."""
