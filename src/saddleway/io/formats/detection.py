@@ -6,7 +6,7 @@ from pathlib import Path
 from MDAnalysis.lib.util import guess_format, openany
 
 _BINARY = {
-    "XTC": rb"\0\0\x07\xcb",
+    "XTC": rb"\0\0\x07[\xcb\xe7]",
     "TRR": rb"\0\0\x07\xc9",
     "DCD": rb"(?s:.{4}|.{8})CORD",
     "NC": rb"CDF[\x01\x02\x05]",

@@ -15,12 +15,13 @@ from saddleway.errors import SaddlewayError, explained, require
 from saddleway.io.formats.cells import box_vectors
 from saddleway.io.formats.dcd import open_dcd
 from saddleway.io.formats.detection import BINARY_FORMATS, format_of, is_compressed
-from saddleway.io.formats.gromacs import open_trr, open_xtc
 from saddleway.io.formats.hdf5 import is_h5md, open_hdf5
 from saddleway.io.formats.netcdf import open_netcdf
 from saddleway.io.formats.sources import InMemory, Source, cut_short
 from saddleway.io.formats.text import open_amber_text, open_gro, open_lammps_dump, pdb_titles, times_in_titles
 from saddleway.io.formats.topology import check_file, hushed
+from saddleway.io.formats.trr import open_trr
+from saddleway.io.formats.xtc import open_xtc
 from saddleway.store import Array
 
 

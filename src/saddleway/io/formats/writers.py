@@ -16,10 +16,10 @@ from scipy.io import netcdf_file
 
 from saddleway.errors import SaddlewayError, explained, require
 from saddleway.io.formats.cells import box_cells
-from saddleway.io.formats.gromacs import is_xtc, xtc_bytes
 from saddleway.io.formats.sources import Source
 from saddleway.io.formats.text_writers import CHAIN_LETTERS, PDB_TITLE, ModelWriter, name_chains, write_gro
 from saddleway.io.formats.topology import hushed, posed
+from saddleway.io.formats.xtc import is_xtc, xtc_bytes
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.parallel import progress
 from saddleway.runs import Runs
