@@ -90,7 +90,8 @@ class Piece:
             assert isinstance(source, NumpyFile)
             return Block(source.rows() if self.spool_atoms is None else source.rows().take(self.spool_atoms, axis=1))
         selection = self.selection
-        values, boxes = source.read(selection.atoms if selection else np.zeros(0, int))
+        with np.errstate(all="ignore"):  # damaged numbers are named below
+            values, boxes = source.read(selection.atoms if selection else np.zeros(0, int))
         if self.kind == "contacts":
             if values.dtype != bool:
                 check((values == 0) | (values == 1), "a contact is neither 0 nor 1")
