@@ -16,7 +16,7 @@ from saddleway.table import write_csv
 
 BINDING, ASSIGNED = "binding", "assigned.csv"
 """Where `binding` and `assign` write by default, inside the result that they start from."""
-NO_EVENTS = DataFrame({name: [] for name in ("run", "start", "stop", "direction", "route")})
+NO_EVENTS = DataFrame({name: [] for name in ("run", "start", "stop", "direction", "route", "from", "to")})
 
 
 def save(result: Landscape | Pathways, folder: PathLike, *, force: bool = False) -> None:

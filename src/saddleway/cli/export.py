@@ -8,7 +8,10 @@ import saddleway
 from saddleway.cli import common
 from saddleway.errors import require
 
-OF_PATHWAYS, OF_LANDSCAPE = ("node", "route", "event"), ("substate", "rare", "mode", "lagged_modes")
+OF_PATHWAYS, OF_LANDSCAPE = (
+    ("node", "route", "event", "transition_states"),
+    ("substate", "rare", "mode", "lagged_modes"),
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,6 +28,9 @@ def configure(parser: ArgumentParser) -> None:
     what.add_argument("--state", metavar="NAME", help="the frames of a state, such as S2 or I1")
     what.add_argument("--substate", type=int, metavar="N", help="a substate's frames")
     what.add_argument("--rare", type=int, metavar="N", help="the N frames that add most to the kurtosis")
+    what.add_argument(
+        "--transition-states", type=int, metavar="N", help="a folder of N transition states, shared among the routes"
+    )
     what.add_argument("--representatives", action="store_true", help="a folder of PDB files, with a PyMOL script")
     what.add_argument("--figures", choices=("pdf", "svg", "png"), help="a folder of every figure")
     what.add_argument("--mode", type=int, metavar="N", help="a PDB movie of one mode, counted from 1")
@@ -66,6 +72,8 @@ def run(args: Namespace) -> None:
     written = [out]
     if args.representatives:
         export.representatives(result, out, inputs=args.inputs, force=force)
+    elif args.transition_states is not None:
+        export.transition_states(result, args.transition_states, out, inputs=args.inputs, force=force)
     elif args.figures:
         saddleway.figures.save_all(result, out, args.figures, force=force)
     elif args.mode is not None:

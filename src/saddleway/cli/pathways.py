@@ -13,14 +13,14 @@ PAPER_FLAGS = ("bandwidth", "exponent", "native_radius", "extended_contacts")
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the result folder")
     common.add_runs(parser)
-    ends = parser.add_argument_group("end states (default: from the data)")
+    ends = parser.add_argument_group("end states (default: two metastable states)")
     ends.add_argument("--native", type=Path, metavar="STRUCTURE", help="a folded structure")
     ends.add_argument("--native-pairs", metavar="PAIRS", help="native contacts by residue number, as in 1-12,2-11")
     ends.add_argument(
         "--from",
         dest="first",
         metavar="STATE",
-        help="a rule like 'x0<-0.7' or 'ball(-1,0;0.3)', a .npy mask, or a substate",
+        help="a rule like 'x0<-0.7' or 'ball(-1,0;0.3)', a .npy mask, or a landscape's state or substate",
     )
     ends.add_argument("--to", dest="second", metavar="STATE", help="the other state")
     ends.add_argument("--landscape", type=Path, metavar="DIR", help="work in this landscape's modes, in place of -f")
@@ -73,7 +73,7 @@ def run(args: Namespace) -> None:
     )
     result = saddleway.pathways(
         common.open_result(args.landscape) if args.landscape else common.runs_of(args),
-        states=(args.first, args.second) if args.first or args.second else None,
+        states=(args.first, args.second) if args.first is not None or args.second is not None else None,
         recipe=saddleway.PaperRecipe(**paper) if args.recipe == "paper" else "default",
         **common.given(args, "native", "native_pairs", "cutoff", "groups", "levels", "overlap", "seed"),
         **common.given(args, "weights", "weight_column", "log_weights", "bias", "temperature"),

@@ -2,6 +2,7 @@
 
 from saddleway.export.data import frame_table, graphml, labels, save_labels
 from saddleway.export.structures import mode_movie, nmd, representatives, trajectory
+from saddleway.export.transition_states import transition_states
 from saddleway.table import write_csv
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "representatives",
     "save_labels",
     "trajectory",
+    "transition_states",
     "write_csv",
 ]

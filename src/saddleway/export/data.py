@@ -60,7 +60,12 @@ def frame_table(result: Landscape | Pathways) -> DataFrame:
             columns |= {name: result.binding.conformers[name].to_numpy()[rows] for name in ("contacts", "clashes")}
         columns |= {f"w{mode + 1}": values for mode, values in enumerate(result.coordinates.T)}
     elif result.events is not None:
-        columns |= {"progress": result.progress, "event": np.full(len(rows), -1), "weight": result.frames.weights}
+        columns |= {
+            "progress": result.progress,
+            "committor": result.committor,
+            "event": np.full(len(rows), -1),
+            "weight": result.frames.weights,
+        }
         inside, event = ranges(result.events["row_start"].to_numpy(), result.events["row_stop"].to_numpy())
         columns["event"][inside] = event
         columns["route"] = np.r_[result.events["route"], -1][columns["event"]]

@@ -32,7 +32,7 @@ def charts(result: Landscape | Pathways) -> dict[str, Chart]:
             ]
             add(*own, suffix=f"_{name}" * (len(graphs) > 1), graph=name)
         if result.events is not None:
-            add(routes.shares, routes.free_energy, routes.timeline)
+            add(routes.shares, routes.free_energy, *[routes.timeline] * bool(len(result.events)))
         return found
     if result.metastable:
         add(states.state_map, states.implied_timescales)

@@ -8,11 +8,16 @@ from pandas import DataFrame
 from saddleway.errors import require
 from saddleway.figures.chart import GREY, PALETTE, Arrow, Bars, Chart, Figure, Line, Mark, Points, broken, colour_of
 from saddleway.figures.molecules import graph_suffix
+from saddleway.notices import wording
 from saddleway.results import Pathways
 from saddleway.store import Array
 from saddleway.table import records, take
 
-NO_EVENTS = "These frames have no time order, so there are no events."
+NO_EVENTS = "This result has no events."
+
+
+def _name(result: Pathways, direction: str) -> str:
+    return wording("pathways").transition(result.names, direction)
 
 
 def _lanes(routes: Array) -> Array:
@@ -47,10 +52,10 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
         assert result.routes is not None
         for route in np.unique(result.routes["route"]).tolist():
             own = take(result.routes, result.routes["route"] == route)
-            share, path = np.average(own["share"], weights=own["events"]), np.array(own["nodes"][0].split(), int)
+            share, path = own["share"].mean(), np.array(own["nodes"][0].split(), int)
             marks.append(Line(list(places[path].T), f"route {route}", colour_of(route), 1.5 + 14 * share))
         last = int(x.max())
-        ticks = {"x": ([0, last / 2, last], ["unfolded", "", "folded"])}
+        ticks = {"x": ([0, last / 2, last], [result.names[0], "", result.names[1]])}
     else:
         edges = result.network.edges[np.isin(result.network.edges[:, 0], nodes["node"])]
         marks.append(Line(broken(places[edges]), colour=GREY))
@@ -72,8 +77,9 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
         )
     )
     if by_route:
+        filter_name = "progress" if result.committor is None else "the committor"
         return Chart(
-            "Routes through the Mapper graph", ("Level of progress", None), marks, ticks, least_width=28 * last
+            "Routes through the Mapper graph", (f"Level of {filter_name}", None), marks, ticks, least_width=28 * last
         )
     title = f"Mapper graph of {nodes['graph'][0]}, with each node's % of its level"
     return Chart(title, ("Level of density, highest first", None), marks, ticks)
@@ -85,21 +91,21 @@ def shares(result: Pathways) -> Chart:
     table = result.conditions if records(result.conditions) else result.routes
     require(table is not None, NO_EVENTS)
     assert table is not None
-    series = [f"{row['group']}, {row['direction']}" if "group" in row else row["direction"] for row in records(table)]
+    series = [
+        (f"{row['group']}, " if "group" in row else "") + _name(result, row["direction"]) for row in records(table)
+    ]
     names, marks = list(dict.fromkeys(series)), []
     for k, name in enumerate(names):
         own, width = take(table, np.array(series) == name), 0.8 / len(names)
         x = own["route"] + (k - (len(names) - 1) / 2) * width
         marks.append(Bars(x, 100 * own["share"], name, colour_of(k + 4), width, (100 * own["low"], 100 * own["high"])))
     routes = np.unique(table["route"]).tolist()
-    return Chart(
-        "Share of each route", ("Route", "Share of events (%)"), marks, {"x": (routes, list(map(str, routes)))}
-    )
+    return Chart("Share of each route", ("Route", "Share (%)"), marks, {"x": (routes, list(map(str, routes)))})
 
 
 @Figure
 def free_energy(result: Pathways) -> Chart:
-    """The free-energy profile along the progress filter, with its 95% interval."""
+    """The free-energy profile along the progress from one end state to the other, with its 95% interval."""
     require(result.profile is not None, NO_EVENTS)
     assert result.profile is not None
     own = take(result.profile, np.isfinite(result.profile["free_energy_kT"]))
@@ -116,8 +122,8 @@ def free_energy(result: Pathways) -> Chart:
 
 @Figure
 def timeline(result: Pathways, n_runs: int = 16) -> Chart:
-    """When events happen in the first `n_runs` runs that have any, coloured by route. Unfoldings are hollow."""
-    require(result.events is not None, NO_EVENTS)
+    """When events happen in the first `n_runs` runs that have any, coloured by route. Those back are hollow."""
+    require(result.events is not None and len(result.events), NO_EVENTS)
     assert result.events is not None
     reading, runs = result.reading, np.unique(result.events["run"])[:n_runs]
     events = take(result.events, np.flatnonzero(np.isin(result.events["run"], runs))[:3000])
@@ -132,7 +138,8 @@ def timeline(result: Pathways, n_runs: int = 16) -> Chart:
             label = (f"route {route}" if route >= 0 else "no route") * (direction == "folding")
             marks.append(Points(xy, label, colour_of(route), hollow=direction == "unfolding"))
     ticks = {"y": (list(range(len(runs))), list(map(str, runs)))}
-    return Chart("Foldings (filled) and unfoldings (hollow)", (f"Time ({reading.time_unit})", "Run"), marks, ticks)
+    title = f"Events of {_name(result, 'folding')} (filled) and {_name(result, 'unfolding')} (hollow)"
+    return Chart(title, (f"Time ({reading.time_unit})", "Run"), marks, ticks)
 
 
 @Figure
@@ -143,7 +150,7 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     states, chances = found[0].states, found[0].probabilities
     shown = np.flatnonzero(~np.isin(states["kind"], ["trap", "apart"]) & (states["visits"] > 0).to_numpy())
     # States at about the same progress share a column.
-    progress = np.r_[-1, 2, states["progress"][2:]][shown]
+    progress = np.r_[-1, 2, states["progress" if result.committor is None else "committor"][2:]][shown]
     order = np.argsort(progress)
     x = np.cumsum(np.diff(progress[order], prepend=-1) > 0.06)[np.argsort(order)]
     y = _apart(x, np.where(shown < 2, 0, _lanes(states["routes"][shown]) + 0.25 * (x % 2) + 0.65), 0.7)

@@ -5,13 +5,12 @@ from saddleway.metrics.columns import autocorrelation, column_moments, excess_ku
 from saddleway.metrics.hamming import distinct, hamming_to, is_packed, keep_bits, pack, unpack
 from saddleway.metrics.neighbours import nearest
 from saddleway.metrics.points import as_points, as_tiles, take_columns, tile_distances
-from saddleway.metrics.sums import bootstrap, group_means, group_sums, size_ranks
+from saddleway.metrics.sums import group_means, group_sums, size_ranks
 
 __all__ = [
     "as_points",
     "as_tiles",
     "autocorrelation",
-    "bootstrap",
     "column_moments",
     "distinct",
     "excess_kurtosis",

@@ -68,10 +68,3 @@ def _add_maps(maps: Array, groups: Array, weights: Array, sums: Array, totals: A
                     bit = lowest_bit(word)
                     sums[group, 64 * column + bit] += weight
                     word ^= np.int64(1) << bit
-
-
-def bootstrap(sums: Array, rng: np.random.Generator, draws: int = 400) -> Array:
-    """Totals of `sums`, of shape (units, k), over units drawn with replacement; shape (draws, k)."""
-    if len(sums) > 1000:  # pooling units at random changes no total's variance
-        sums = np.add.reduceat(sums[rng.permutation(len(sums))], np.arange(1000) * len(sums) // 1000)
-    return rng.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), draws) @ sums

@@ -2,8 +2,6 @@
 
 from saddleway.report.wording.states import duration
 from saddleway.results import Landscape, Pathways
-from saddleway.routes.ends import WIDEST_MAP, is_wide
-from saddleway.routes.itineraries import MOST_EVENTS
 from saddleway.table import counted
 
 MDANALYSIS = "MDAnalysis: Michaud-Agrawal et al., J. Comput. Chem. 32, 2319 (2011)."
@@ -11,6 +9,8 @@ CITATIONS = {
     Pathways: [
         "Yao et al., Topological methods for exploring low-density states in biomolecular folding pathways, "
         "J. Chem. Phys. 130, 144115 (2009).",
+        "Metzner, Schütte and Vanden-Eijnden, Transition path theory for Markov jump processes, Multiscale Model. "
+        "Simul. 7, 1192 (2009).",
         MDANALYSIS,
     ],
     Landscape: [
@@ -45,28 +45,19 @@ def _pathways(result: Pathways) -> list[str]:
             "Residues not adjacent in sequence were in contact if any of their analysed heavy atoms were within "
             f"{result.frames.cutoff:g} Å."
         )
-    if result.end_states:
+    if result.end_states and result.routes is not None:
         sentences.append(f"End states: {result.end_states}")
     cover = f"{settings['levels']} levels with {settings['overlap']:.0%} overlap"
-    if result.stability is not None:
-        sentences.append(
-            f"Crossings between them were analysed by Mapper (Yao et al. 2009) with progress as the filter and "
-            f"{cover}. Routes are clusters of the events' itineraries through the levels, separated by a significant "
-            "valley in density or by the contact that forms first. Intermediates were assigned by a hidden Markov "
-            "model."
-        )
-        if result.events is not None and len(result.events) > MOST_EVENTS:
-            sentences.append(f"Routes were found among {MOST_EVENTS:,} evenly spread events, and all were assigned.")
-        if is_wide(result.frames.points):
-            sentences.append(f"Only the contacts that vary most, up to {WIDEST_MAP:,}, were used to find them.")
+    if result.committor is not None:
+        sentences += _committor_routes(result, cover)
+    elif result.stability is not None:
+        sentences.append(f"Mapper (Yao et al. 2009) was run on the events with progress as its filter and {cover}.")
     else:
         sentences.append(
             f"Mapper (Yao et al. 2009) was run with a conditional density filter, {cover}, and single linkage."
         )
     if result.events is not None:
-        sentences.append(
-            "Intervals are 95% Wilson (shares) and Poisson (rates) intervals, widened by resampling whole runs."
-        )
+        sentences.append("Intervals cover 95%, and allow for the spread between runs.")
     return sentences + ["Frames were weighted to undo the sampling bias."] * settings["weighted"]
 
 
@@ -86,6 +77,27 @@ def _kinetic_model(result: Landscape) -> list[str]:
         f"Intervals cover 95%, and come from a Bayesian bootstrap over {len(model.resampling.blocks)} runs or blocks "
         "of runs.",
     ]
+
+
+def _committor_routes(result: Pathways, cover: str) -> list[str]:
+    assert result.rates is not None and result.events is not None
+    search = result.settings["estimators"]["routes"]
+    sentences = [
+        "The committor was solved on k-means cells in the directions that tell transition paths from the end states "
+        "(transition path theory; Metzner et al. 2009).",
+        f"Mapper (Yao et al. 2009) was run on the transition paths with the committor as its filter and {cover}; "
+        "channels had to be divided by a significant valley in the density of paths, and routes had to recur in "
+        f"{search['least_support']:.0%} of {search['n_resamples']} resamplings.",
+        "Resting intermediates and traps are the metastable states of a reversible Markov model that the reactive flux "
+        "does and does not pass through.",
+    ]
+    if (result.rates["method"] == "model").any():
+        return [*sentences, "The runs being short, paths, shares and rates came from a reversible Markov model."]
+    if len(result.events) > search["most_paths"]:
+        sentences.append(
+            f"Routes were found among {search['most_paths']:,} evenly spread events, and all were assigned."
+        )
+    return [*sentences, "Shares and rates were counted directly."]
 
 
 def _landscape(result: Landscape) -> list[str]:

@@ -117,13 +117,15 @@ def _pathways(result: Pathways, plots: dict[str, Any]) -> tuple[list[Section], d
             _tables(
                 result,
                 routes="Shares, with 95% intervals from low to high.",
+                transition_states="The transition-state ensemble of each route: frames with a committor near one half.",
+                contact_order="The progress, from 0 to 1, by which each contact has changed on each route.",
                 conditions="Shares in each group, and shifts from the first.",
             ),
         ),
         Section(
             "Intermediates and traps",
-            "Runs stay in a resting state for longer than they take to relax in it, and only pass through the others. "
-            "A trap leads nowhere. The committor is the chance of reaching F before U.",
+            "Runs rest in a resting state on their way, and only pass through a passing one. A trap leads nowhere. "
+            f"The committor is the chance of reaching '{result.names[1]}' before '{result.names[0]}'.",
             "",
             _named(plots, "kinetic_diagram"),
             _tables(result, states="Every state."),

@@ -1,5 +1,6 @@
 """The result of `pathways`."""
 
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -39,9 +40,11 @@ class Frames(Record):
         return self.points.shape[1] if self.pairs is None else len(self.pairs)
 
     def name(self, column: int | np.integer) -> str:
-        """A contact as "4-9"; a feature as "x0", or as "w1" for a mode."""
+        """A contact as "4-9"; a mode as "w1"; a feature by its table's heading, or as "x0"."""
+        if self.space:
+            return f"w{column + 1}"
         if self.pairs is None or self.reading.molecule is None:
-            return f"w{column + 1}" if self.space else f"x{column}"
+            return str(self.reading.headings.names[column]) if self.reading.headings else f"x{column}"
         return "-".join(self.reading.molecule.tags[residue] for residue in self.pairs[column])
 
     def values(self, rows: Array | slice = slice(None)) -> Array:
@@ -87,6 +90,15 @@ class Kinetics(Record):
     """From the state of a row to that of the next."""
 
 
+class TransitionStates(Record):
+    """The transition-state ensemble of each route: frames of its paths with a committor near one half."""
+
+    table: DataFrame
+    rows: Array
+    """The rows of every route's ensemble, end to end. Those of a route are sorted by their distance from one half."""
+    extents: Runs
+
+
 class Pathways(Result):
     """Routes between two end states, the intermediates on them, and how sure these are.
 
@@ -98,7 +110,13 @@ class Pathways(Result):
     frames: Frames
     network: Network
     end_states: str = ""
-    """How they were chosen, in words."""
+    """How they were chosen, in words; or why there are none."""
+    names: tuple[str, str] = field(default=("unfolded", "folded"), kw_only=True)
+    """Of the first and the second end state."""
+    committor: Array | None = field(default=None, kw_only=True)
+    """For each row, the probability of reaching the second end state before the first."""
+    contact_order: DataFrame | None = field(default=None, kw_only=True)
+    ensembles: TransitionStates | None = field(default=None, kw_only=True)
     native: Array | None = None
     """The columns of the native contacts."""
     progress: Array | None = None
@@ -132,13 +150,29 @@ class Pathways(Result):
         """Long-lived states that lead nowhere."""
         return self._states_of_kind("trap")
 
+    @property
+    def transition_states(self) -> DataFrame | None:
+        """A row for the transition-state ensemble of each route."""
+        return self.ensembles.table if self.ensembles else None
+
+    def transition_state_rows(self, route: int) -> Array:
+        """The rows of a route's transition-state ensemble, those with a committor nearest to one half first."""
+        require(
+            self.ensembles,
+            "This result has no transition states. They need the default recipe, and frames between the end states.",
+        )
+        assert self.ensembles
+        n_routes = len(self.ensembles.extents)
+        require(0 <= route < n_routes, f"There is no route {route}: they run from 0 to {n_routes - 1}.")
+        return self.ensembles.extents.split(self.ensembles.rows)[route]
+
     def _states_of_kind(self, *kinds: str) -> DataFrame:
         states = self.states
         return states if states.empty else take(states, states["kind"].isin(kinds))
 
     def event_rows(self, events: Array | list[int]) -> Array:
         """The rows of some events, numbered as in `events`."""
-        require(self.events is not None, "These frames have no time order, so there are no events.")
+        require(self.events is not None and len(self.events), "This result has no events.")
         assert self.events is not None
         require(
             0 <= np.min(events) <= np.max(events) < len(self.events), f"Events count from 0 to {len(self.events) - 1}."
@@ -153,13 +187,15 @@ class Pathways(Result):
         return self.event_rows(np.flatnonzero(chosen))
 
     def state_rows(self, state: str, graph: str | None = None) -> Array:
-        """The rows in a state, such as "I1". The paper's recipe has states for the `graph` of each direction."""
+        """The rows in a state, such as "I1". The paper's recipe has states for the `graph` of each direction.
+
+        "U" and "F" also stand for the first and the second end state where those have other names.
+        """
         for own in self.kinetics:
-            if state in own.states["state"].tolist() and own.states["graph"][0] in (
-                "both",
-                graph or own.states["graph"][0],
-            ):
-                return np.flatnonzero(own.labels == own.states["state"].tolist().index(state))
+            names, own_graph = own.states["state"].tolist(), own.states["graph"][0]
+            numbers = {"U": 0, "F": 1} | {name: number for number, name in enumerate(names)}
+            if state in numbers and own_graph in ("both", graph or own_graph):
+                return np.flatnonzero(own.labels == numbers[state])
         raise SaddlewayError(f"There is no state {state}, only {[row['state'] for row in records(self.states)]}.")
 
     def structure(self, row: int) -> Array:
@@ -173,6 +209,8 @@ class Pathways(Result):
             routes=self.routes,
             events=self.events,
             states=self.states,
+            transition_states=self.transition_states,
+            contact_order=self.contact_order,
             nodes=self.network.nodes,
             rates=self.rates,
             profile=self.profile,
@@ -188,12 +226,14 @@ class Pathways(Result):
         return {
             **self.reading.summary(),
             "end_states": self.end_states,
+            "names": list(self.names) if self.routes is not None else [],
             "native_pairs": [] if self.native is None else [self.frames.name(column) for column in self.native],
             "n_events": {name: int(np.sum(directions == name)) for name in ("folding", "unfolding")},
             "n_nodes": len(self.network.nodes),
             "routes": with_interval(self.routes),
             "intermediates": records(self.intermediates),
             "traps": records(self.traps),
+            "transition_states": records(self.transition_states),
             "rates": with_interval(self.rates),
             "conditions": with_interval(self.conditions),
             "stability": records(self.stability),

@@ -257,6 +257,10 @@ LAYOUTS = {
             "frames": "",
             "network": "",
             "end_states": "",
+            "names": "",
+            "committor": "frames",
+            "contact_order": "",
+            "transition_states": "",
             "native": "",
             "progress": "frames",
             "events": "",
@@ -269,11 +273,13 @@ LAYOUTS = {
             "structures": "structures atoms 3",
             "structure_rows": "structures",
         },
+        attributes={"transition_states": "ensembles"},
     ),
     "frames": Layout("Frames", {"reading": "", "points": "frames", "cutoff": "", "space": "", "weights": "frames"}),
     "network": Layout(
         "Network", {"nodes": "nodes", "edges": "", "means": "nodes", "rows": "members", "extents": "nodes members"}
     ),
+    "transition_states": Layout("TransitionStates", {"table": "", "rows": "members", "extents": "routes members"}),
     "graph_states": Layout("Kinetics", {"states": "states", "labels": "frames", "probabilities": "states states"}),
     "mapper_graph": Layout(
         "MapperGraph",

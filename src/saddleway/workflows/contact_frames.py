@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -48,8 +49,13 @@ def contact_maps(molecule: io.Molecule, cutoff: float) -> ContactMaps:
     return ContactMaps(molecule.residue_of, molecule.sequence, cutoff, molecule.rings, molecule.chain_bounds)
 
 
-def read_frames(runs: Any, cutoff: float | None, options: io.ReadOptions) -> tuple[io.Dataset, Frames]:
-    """Stream runs into packed contact maps, or take their features as they are."""
+def read_frames(
+    runs: Any, cutoff: float | None, options: io.ReadOptions, scratch: ExitStack | None = None
+) -> tuple[io.Dataset, Frames]:
+    """Stream runs into packed contact maps, or take their features as they are.
+
+    With `scratch`, coordinates are kept in a temporary file until it closes, for a second pass.
+    """
     require(
         cutoff is None or cutoff >= 2,
         f"No two atoms are within a cutoff of {cutoff} Å. If that is in nm, give --cutoff {10 * (cutoff or 0):g}.",
@@ -82,5 +88,7 @@ def read_frames(runs: Any, cutoff: float | None, options: io.ReadOptions) -> tup
         reduce = contact_maps(molecule, cutoff)
     row_bytes = molecule.n_residues**2 / 16 if molecule else 4 * width
     check_memory(reading.n_frames * (1.5 * row_bytes + 60), f"{reading.n_frames:,} frames", "Use --step or --select.")
-    dataset, points = io.survey(dataset, reduce, ordered=options.get("ordered"))
+    dataset, points = io.survey(
+        dataset, reduce, ordered=options.get("ordered"), scratch=scratch if reading.kind == "coordinates" else None
+    )
     return dataset, Frames(dataset.reading, points, cutoff if reading.kind == "coordinates" else None)

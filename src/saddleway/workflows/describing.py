@@ -1,165 +1,184 @@
-"""Tables and words for graphs, states and routes, whichever recipe found them."""
+"""Choose what to say of routes and states. The words themselves are in the report layer."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from pandas import DataFrame
 
-from saddleway.mapper import MapperGraph
-from saddleway.metrics import group_means, group_sums
-from saddleway.results import Frames, Kinetics, Network
-from saddleway.routes import wording
-from saddleway.routes.ends import CHANGING, state_means
-from saddleway.routes.events import equal_stays
-from saddleway.routes.places import Journeys, transition_probabilities, typical_rows
-from saddleway.runs import Runs, sampled, spaced
+from saddleway.metrics import group_means
+from saddleway.notices import wording
+from saddleway.paths import END, START, EndStates
+from saddleway.paths.channels import Channels
+from saddleway.paths.elements import Elements
+from saddleway.paths.progress import CHANGING, feature_scales
+from saddleway.results import Frames
+from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import records
-from saddleway.workflows.end_states import Ends
 
-STEPS = 12
-"""Levels of progress over which a route is averaged for its description."""
-DESCRIBED_EVENTS = 5000
-
-
-def make_network(frames: Frames, name: str, graph: MapperGraph, kinetics: Kinetics | None, **columns: Any) -> Network:
-    """A graph whose points are rows of `frames`, with each node's mean, typical row and commonest state."""
-    means = graph.means(frames.points, frames.weights)[:, : frames.n_columns]
-    members = graph.extents.split(graph.points)
-    nodes = {
-        "node": np.arange(graph.n_nodes),
-        "graph": [name] * graph.n_nodes,
-        "level": graph.level,
-        "frames": graph.extents.lengths,
-        "share_of_level": graph.share,
-        **columns,
-        "row": [typical_rows(frames.points, rows, mean, 1)[0] for rows, mean in zip(members, means, strict=True)],
-    }
-    if kinetics:
-        nodes["state"] = kinetics.states["state"].to_numpy()[
-            [np.bincount(kinetics.labels[rows]).argmax() for rows in members]
-        ]
-    return Network(DataFrame(nodes), graph.edges, means.astype(np.float32), graph.points, graph.extents)
+DESCRIBED_VALUES = 5_000_000
+"""A route is described from as many of its paths as hold about so many contacts or features."""
+N_LEVELS = 9
+"""Stages of the transition at which routes through features are compared. The middle one is centred on one half."""
 
 
-def join_networks(networks: list[Network]) -> Network:
-    """Separate graphs side by side, their nodes numbered on."""
-    offsets = np.cumsum([0, *(len(network.nodes) for network in networks)])
-    rows = [row for network in networks for row in records(network.nodes)]
-    return Network(
-        DataFrame([{**row, "node": node} for node, row in enumerate(rows)]),
-        np.concatenate([network.edges + offset for network, offset in zip(networks, offsets, strict=False)]),
-        np.concatenate([network.means for network in networks]),
-        np.concatenate([network.rows for network in networks]),
-        Runs.of(np.concatenate([network.extents.lengths for network in networks])),
-    )
+@dataclass(frozen=True)
+class Describer:
+    """Descriptions for one pair of end states, so that a step has the same name on every route and in every state."""
 
+    frames: Frames
+    ends: EndStates
+    periods: Array
+    """Of each feature; 0 if it is no angle."""
+    elements: Elements | None
+    """For contact maps."""
 
-def make_kinetics(
-    frames: Frames,
-    journeys: Journeys,
-    graph: str,
-    labels: Array,
-    statistics: dict[str, Array],
-    is_trap: Array,
-    routes: Array,
-) -> Kinetics:
-    """Name and describe states: U and F, then intermediates by progress, then traps by population."""
-    n = len(is_trap)
-    rank = np.where(is_trap, 10 - statistics["population"], np.nan_to_num(statistics["progress"]))
-    order = np.r_[0, 1, 2 + np.argsort(rank[2:], kind="stable")].astype(int)
-    labels, is_trap = np.argsort(order).astype(np.int16)[labels], is_trap[order]
-    statistics = {name: column[order] for name, column in statistics.items()}
-    kinds = np.where(is_trap, "trap", np.where(statistics.pop("resting"), "resting", "passing"))
-    kinds[:2] = "end"
-    kinds[is_trap & np.isnan(statistics["committor"])] = "apart"  # no run goes from there to either end state
-    names = [
-        "U",
-        "F",
-        *(f"I{k + 1}" for k in range(n - 2 - is_trap.sum())),
-        *(f"T{k + 1}" for k in range(is_trap.sum())),
-    ]
+    @classmethod
+    def of(cls, frames: Frames, ends: EndStates, periods: Array | None) -> Self:
+        """`periods` is None for contact maps, or to take no feature as an angle."""
+        molecule, elements = frames.reading.molecule, None
+        if molecule and frames.pairs is not None:
+            elements = Elements.of(*ends.means(frames.points), frames.pairs, molecule.chain_bounds)
+        return cls(frames, ends, np.zeros(frames.n_columns) if periods is None else periods, elements)
 
-    # Rare states need every frame, and common ones only a sample.
-    chosen = (statistics["population"] * len(labels) < 50_000)[labels]
-    chosen[spaced(len(labels), 100_000)] = True
-    means = group_means(frames.points, np.where(chosen, labels, -1), n)[:, : frames.n_columns]
-    rows = np.flatnonzero(chosen)
-    typical = [
-        typical_rows(frames.points, own, means[state]) if len(own := rows[labels[rows] == state]) else own
-        for state in range(n)
-    ]
-    if frames.pairs is None:
-        held = [wording.features_held(mean, means.mean(axis=0), journeys.scales, frames.name) for mean in means]
-    else:
-        held = [wording.contacts_held(mean, means[0], means[1], means.mean(axis=0), frames.name) for mean in means]
-    table = {
-        "state": names,
-        "graph": [graph] * n,
-        "kind": kinds,
-        **statistics,
-        "lifetime": statistics["lifetime"] * frames.reading.time_step,
-        "routes": _routes_through(journeys, labels, n, routes),
-        "description": held,
-        "representatives": [
-            "; ".join(map("run {} frame {}".format, *frames.reading.run_frames(own))) for own in typical
-        ],
-        "row": [own[0] if len(own) else -1 for own in typical],
-    }
-    return Kinetics(DataFrame(table), labels, transition_probabilities(labels, journeys.runs, n))
+    @property
+    def tags(self) -> list[str]:
+        assert self.frames.reading.molecule
+        return self.frames.reading.molecule.tags
 
+    @cached_property
+    def scales(self) -> Array:
+        """A large difference in each feature."""
+        return np.where(self.periods > 0, self.periods / 12, feature_scales(self.frames.points, self.ends.cores))
 
-def _routes_through(journeys: Journeys, labels: Array, n_states: int, routes: Array) -> list[str]:
-    """For each state, the routes of which at least a quarter of the events visit it."""
-    rows, extents = journeys.crossings.rows()
-    visited = np.zeros((len(routes), n_states), np.float32)
-    visited[np.repeat(np.arange(len(routes)), extents.lengths), labels[rows]] = 1
-    shares = group_means(visited, routes, routes.max() + 1)
-    return [" ".join(map(str, np.flatnonzero(own >= 0.25))) for own in shares.T]
+    def mean(self, rows: Array) -> Array:
+        """The mean map of some rows, or their mean features; for an angle, its circular mean."""
+        points = self.frames.points[sampled(rows, max(DESCRIBED_VALUES // self.frames.points.shape[1], 100))]
+        mean = group_means(points, np.zeros(len(points)), 1)[0, : self.frames.n_columns]
+        for column in np.flatnonzero(self.periods) if len(points) else ():
+            period, values = self.periods[column], points[:, column]
+            turn = np.angle(np.exp(2j * np.pi * values / period).mean()) / (2 * np.pi)
+            lowest = self.frames.points[:, column].min()
+            mean[column] = (turn * period - lowest) % period + lowest
+        return mean
 
+    def state(self, mean: Array, peers: Array) -> str:
+        """A state, from its mean and the mean of those that it is to be told from."""
+        if self.elements is None:
+            return self._values(mean, np.sort(np.argsort(-self._gaps(mean, peers), kind="stable")[:3]))
+        words, own = wording("structure"), self.elements
+        present = (own.changed(mean) >= 0.5) == [element.forms for element in own.elements]
+        names = np.array([words.element(element, self.tags) for element in own.elements])
+        foreign = np.flatnonzero((mean >= 0.5) & (np.maximum(own.first, own.first + own.change) < CHANGING))
+        return words.contacts_held(list(names[present]), list(map(self.frames.name, foreign)), list(names[~present]))
 
-def describe_routes(frames: Frames, ends: Ends, journeys: Journeys, routes: Array) -> list[tuple[str, str]]:
-    """Each route in words, there and back."""
-    n = routes.max() + 1
-    events = np.concatenate([sampled(np.flatnonzero(routes == route), DESCRIBED_EVENTS) for route in range(n)])
-    (rows, event), routes = journeys.crossings.take(events).inner_rows(), routes[events]
-    level = np.clip(STEPS * (ends.progress[rows] - ends.low) / (ends.high - ends.low), 0, STEPS - 1).astype(int)
-    cell = routes[event] * STEPS + level
-    sums, seen = group_sums(frames.points[rows], cell, n * STEPS, equal_stays(event, level))
-    sums, seen = sums.reshape(n, STEPS, -1), seen.reshape(n, STEPS, 1) + 1e-9
-    along, states = sums.sum(axis=1) / seen.sum(axis=1), state_means(frames.points, ends.cores)
-    words = []
-    for route in range(n):
-        others = np.arange(n) != route
-        if seen[route].sum() < 0.5:
-            words.append(("directly, within one frame",) * 2)
-        elif frames.pairs is None:
-            # Compare with the other routes where there are any, and else with a straight line.
-            levels = np.flatnonzero(seen[route] > 0.3 * seen[route].max())
-            heights, theirs = (levels + 0.5) / STEPS, seen[others].sum(axis=0)[levels]
-            straight = states[0] + np.outer(heights, states[1] - states[0])
-            against = np.where(theirs > 0.5, sums[others].sum(axis=0)[levels] / np.maximum(theirs, 0.5), straight)
-            path = sums[route, levels] / seen[route, levels]
-            words.append((wording.feature_detour(path, against, journeys.scales, heights, frames.name),) * 2)
+    def routes(self, rows: Array, path: Array, labels: Array, stage: Array) -> list[tuple[str, str]]:
+        """Each route there and back.
+
+        Parameters
+        ----------
+        rows, path
+            The rows on transition paths, and the path of each.
+        labels
+            The route of each path.
+        stage
+            How far along each row of the runs is, from 0 to 1.
+        """
+        words, n = wording("structure"), labels.max() + 1
+        if self.elements is None:
+            texts = [self._detour(rows, labels[path] == route, stage) for route in range(n)]
+            return [(text, text) for text in texts]
+        found = []
+        for timing in self.timings(rows, path, labels):
+            if timing is None:
+                found.append((words.NO_FRAMES, words.NO_FRAMES))
+                continue
+            steps = [[self.elements.elements[k] for k in step] for step in self.elements.steps(timing)]
+            found.append((words.order(steps, self.tags, back=False), words.order(steps, self.tags, back=True)))
+        return found
+
+    def timings(self, rows: Array, path: Array, labels: Array) -> list[Array | None]:
+        """`Elements.timing` of each route; None for one that has no frame."""
+        assert self.elements
+        timings: list[Array | None] = []
+        for route in range(labels.max() + 1):
+            paths, size = np.flatnonzero(labels == route), np.sum(labels[path] == route) * len(self.elements.columns)
+            own = np.isin(path, sampled(paths, max(len(paths) * DESCRIBED_VALUES // max(size, 1), 20)))
+            timings.append(self.elements.timing(self.frames.points[rows[own]], path[own]) if own.any() else None)
+        return timings
+
+    def contact_order(self, timings: list[Array | None]) -> DataFrame:
+        """A row for each route and each contact that changes, in the order in which they change on that route."""
+        assert self.elements
+        own, table = self.elements, []
+        element_of = {column: k for k, element in enumerate(own.elements) for column in element.columns.tolist()}
+        names = [wording("structure").element(element, self.tags) for element in own.elements]
+        for route, timing in enumerate(timings):
+            if timing is None:
+                continue
+            for column in own.columns[np.argsort(timing[own.columns], kind="stable")].tolist():
+                table.append(
+                    {
+                        "route": route,
+                        "contact": self.frames.name(column),
+                        "change": "forms" if own.change[column] > 0 else "breaks",
+                        "progress": timing[column].clip(0, 1),
+                        "element": names[element_of[column]] if column in element_of else "",
+                    }
+                )
+        return DataFrame(table)
+
+    def forks(self, channels: Channels, timings: list[Array | None]) -> list[str]:
+        """Where each route parts from the commoner route that it shares most nodes with. Empty for route 0."""
+        words, forks = wording("structure"), [""]
+        for route, nodes in enumerate(channels.routes[1:], 1):
+            parent = int((channels.routes[:route] == nodes).sum(axis=1).argmax())
+            apart, visited = np.flatnonzero(channels.routes[parent] != nodes), np.flatnonzero(nodes >= 0)
+            apart = apart if len(apart) else visited
+            parts = 0 if apart[0] == visited[0] else channels.edges[apart[0], 0]
+            rejoins = 1 if apart[-1] == visited[-1] else channels.edges[apart[-1], 1]
+            choice = []
+            if self.elements and (ours := timings[route]) is not None and (theirs := timings[parent]) is not None:
+                lead = np.array([np.mean(theirs[own] - ours[own]) for *_, own in self.elements.elements])
+                sides = (lead >= lead.max() * 0.75, lead <= lead.min() * 0.75)
+                choice = [
+                    words.step([self.elements.elements[k] for k in np.flatnonzero(side)], self.tags) for side in sides
+                ]
+            forks.append(words.fork(parent, parts, rejoins, *choice))
+        return forks
+
+    def _detour(self, rows: Array, on_route: Array, stage: Array) -> str:
+        """The features in which a route is furthest from the others; for a single route, those that change most."""
+        words = wording("structure")
+        if not on_route.any():
+            return words.NO_FRAMES
+        level = np.clip(np.nan_to_num(stage[rows]) * N_LEVELS, 0, N_LEVELS - 1).astype(int)
+        shared = np.intersect1d(level[on_route], level[~on_route])
+        if len(shared):
+            means = [[self.mean(rows[side & (level == k)]) for side in (on_route, ~on_route)] for k in shared]
+            gaps = np.array([self._gaps(ours, theirs) for ours, theirs in means])
+            best = int(gaps.max(axis=1).argmax())
+            chosen, mean, gap = shared[best], means[best][0], gaps[best]
         else:
-            against = along[others].mean(axis=0) if n > 1 else along[route]
-            words.append(_order_in_words(frames, ends.native, states[1] - states[0], along[route], against))
-    # Routes that form the native contacts in one order differ in some other contact, or in timing.
-    for route in [route for route in range(n) if words.index(words[route]) < route]:
-        gaps = along[route] - along[words.index(words[route])]
-        column = int(abs(gaps[: frames.n_columns]).argmax())
-        note = f", with {'more' if gaps[column] > 0 else 'less'} of {frames.name(column)} on the way"
-        words[route] = (words[route][0] + note, words[route][1] + note)
-    return words
+            chosen = level[on_route][abs(level[on_route] - N_LEVELS // 2).argmin()]
+            mean = self.mean(rows[on_route & (level == chosen)])
+            rest = spaced(len(stage), 20_000)
+            gap = np.max(
+                [self._gaps(mean, self.mean(rest[self.ends.cores[rest] == end])) for end in (START, END)], axis=0
+            )
+        columns = np.argsort(-gap, kind="stable")[:2]
+        columns = columns if len(gap) == 2 else columns[gap[columns] >= gap.max() / 2]
+        return words.through(self._values(mean, np.sort(columns)), (chosen + 0.5) / N_LEVELS)
 
+    def _gaps(self, mean: Array, other: Array) -> Array:
+        gaps, periods = abs(mean - other), np.where(self.periods > 0, self.periods, np.inf)
+        return np.minimum(gaps, abs(periods - gaps)) / self.scales
 
-def _order_in_words(frames: Frames, native: Array | None, change: Array, ours: Array, theirs: Array) -> tuple[str, str]:
-    """Between states that the user defines, some contacts are lost on the way there: those are named "no 4-9"."""
-    contacts = np.flatnonzero(abs(change) >= min(CHANGING, abs(change).max())) if native is None else native
-    ours, theirs = (np.where(change >= 0, formed, 1 - formed)[contacts] for formed in (ours, theirs))
-
-    def name(column: int) -> str:
-        return frames.name(column) if change[column] >= 0 else f"no {frames.name(column)}"
-
-    there, back = (wording.contact_order(ours, theirs, contacts, name, breaking=way) for way in (False, True))
-    return there, back
+    def _values(self, mean: Array, columns: Array) -> str:
+        units = [{360.0: "°", 2 * np.pi: "rad"}.get(period, "") for period in self.periods[columns].tolist()]
+        if self.frames.reading.headings and not self.frames.space:
+            units = [
+                unit or angle for unit, angle in zip(self.frames.reading.headings.units[columns], units, strict=True)
+            ]
+        return wording("structure").values(list(map(self.frames.name, columns)), mean[columns], units)

@@ -1,26 +1,29 @@
-"""Choose the two end states: from a native structure, from native pairs, from the user's rules, or from the data."""
+"""Choose the two end states: from native contacts, from the user's rules, or from the metastable states."""
 
 import operator
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from saddleway import io
 from saddleway.errors import SaddlewayError, require
-from saddleway.features import ContactMaps, contact_pairs
-from saddleway.metrics import group_means, pack, take_columns, unpack
-from saddleway.results import Frames
-from saddleway.routes import END, START, Progress, basin_limits, core_labels
-from saddleway.routes.ends import forming_contacts, progress_between, slowest_coordinate, state_means
-from saddleway.routes.published import strict_cores
+from saddleway.kinetics import KineticModel
+from saddleway.metrics import group_means, pack, take_columns
+from saddleway.notices import Notice, wording
+from saddleway.paths import END, START, EndStates
+from saddleway.paths.ends import basin_limits, best_separated, core_labels, driven_ends, forming_contacts, is_folding
+from saddleway.paths.progress import Progress, progress_between
+from saddleway.paths.published import strict_cores
+from saddleway.paths.slowest import slowest_contacts, slowest_coordinate
+from saddleway.results import Frames, Landscape
+from saddleway.runs import spaced
 from saddleway.store import Array
 from saddleway.table import counted, listed
-from saddleway.workflows.contact_frames import default_cutoff, is_coarse_grained
 
-NATIVE_SEPARATION = 4
-"""Nearer residues touch in the unfolded state too."""
+FOLDING = ("unfolded", "folded")
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
@@ -28,128 +31,149 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 
 @dataclass(frozen=True)
 class Ends:
-    """Which rows are in each end state, and how far along every row is."""
+    """End states, and what the result says of them. Only the paper's recipe computes with more than `states`."""
 
-    cores: Array
-    progress: Array
-    low: float
-    high: float
-    """The stretch of progress that lies between the states."""
+    states: EndStates
+    names: tuple[str, str]
     description: str
+    progress: Array
+    """Of each row, for plots: the share of the native contacts, or the place on the line between the states."""
     native: Array | None = None
     native_map: Array | None = None
+    notices: tuple[Notice, ...] = ()
 
 
-def native_contacts(frames: Frames, native: Any, pairs: Any, topology: Any) -> tuple[Array | None, Array | None, str]:
-    """The columns of the native contacts, the native map, and where they came from."""
-    if native is None and pairs is None:
-        return None, None, ""
-    molecule, ours = frames.reading.molecule, frames.pairs
-    require(ours is not None, "--native and --native-pairs need contact maps. For features, use --from and --to.")
-    assert molecule and ours is not None
-    native_map = None if native is None else _native_map(frames, native, topology)
-    if pairs is None:
-        assert native_map is not None
-        columns = np.flatnonzero(native_map & (molecule.separations(ours) >= NATIVE_SEPARATION))
-        require(len(columns), "The native structure has no contact between residues four or more apart. Is it folded?")
-        return columns, pack(native_map[None])[0], "the native structure"
-    wanted = molecule.find_pairs(pairs if isinstance(pairs, str) else ",".join(f"{a}-{b}" for a, b in pairs))
-    columns = np.flatnonzero(np.isin(ours @ [molecule.n_residues, 1], wanted @ [molecule.n_residues, 1]))
-    for first, second in wanted[molecule.separations(wanted) < 2]:
-        raise SaddlewayError(
-            f"Residues {molecule.tags[first]} and {molecule.tags[second]} are neighbours, not a contact."
-        )
-    return columns, None if native_map is None else pack(native_map[None])[0], "the pairs given"
-
-
-def _native_map(frames: Frames, native: Any, topology: Any) -> Array:
-    """The contacts that most models of a structure have, on our residues."""
-    ours, pairs = frames.reading.molecule, frames.pairs
-    assert ours and pairs is not None
-    if isinstance(native, np.ndarray) and native.dtype == bool:
-        require(native.shape == (len(pairs),), f"A native map needs shape ({len(pairs)},), not {native.shape}.")
-        return native
-    named = frames.reading.kind == "coordinates" and ours.names.any()
-    theirs, xyz = io.read_structure(native, "heavy", topology, also=ours)
-    if named:
-        mine, atoms = ours.match_atoms(theirs)
-        owners = ours.residue_of[mine]
-        if is_coarse_grained(ours) != is_coarse_grained(theirs):  # they share no atoms, so the structure's own serve
-            matched, partners, _ = ours.match(theirs)
-            atoms = np.flatnonzero(np.isin(theirs.residue_of, partners))
-            owners = matched[np.searchsorted(partners, theirs.residue_of[atoms])]
-        require(
-            ours.match(theirs)[2] >= 0.5 * min(ours.n_residues, theirs.n_residues) and len(atoms),
-            f"The native structure ({listed(theirs.labels, 3)}) is not the runs' molecule ({listed(ours.labels, 3)}).",
-        )
-        residues, residue_of = np.unique(owners, return_inverse=True)
-    else:
-        require(
-            theirs.n_residues == ours.n_residues,
-            f"The native structure has {theirs.n_residues} residues and the runs have {ours.n_residues}.",
-        )
-        atoms = theirs.representatives if frames.reading.kind == "coordinates" else np.arange(theirs.n_atoms)
-        residues, residue_of = np.arange(ours.n_residues), theirs.residue_of[atoms]
-    alike = default_cutoff(theirs) <= default_cutoff(ours)  # else it has only Cα atoms, and the runs have more
-    alike &= not named or is_coarse_grained(ours) == is_coarse_grained(theirs)
-    cutoff = frames.cutoff if frames.cutoff and alike else default_cutoff(theirs)
-    maps = ContactMaps(residue_of, ours.sequence[residues], cutoff)(xyz[:, atoms])
-    own = contact_pairs(ours.sequence[residues])
-    formed = residues[own[unpack(maps, len(own)).mean(axis=0) >= 0.5]]
-    return np.isin(pairs @ [ours.n_residues, 1], formed @ [ours.n_residues, 1])
-
-
-def folding_ends(frames: Frames, native: Array | None, native_map: Array | None, origin: str, strict: bool) -> Ends:
+def folding_ends(frames: Frames, native: Array, native_map: Array | None, origin: str, *, strict: bool = False) -> Ends:
     """Unfolded and folded, by the share of native contacts. `strict` asks for the paper's all-or-none definition."""
-    maps, molecule, pairs = frames.points, frames.reading.molecule, frames.pairs
-    assert molecule and pairs is not None
-    if native is None:
-        native = forming_contacts(maps, frames.reading.runs, molecule.separations(pairs))
-        origin = "the data, as those that form together in the slowest motion"
+    maps, pairs = frames.points, frames.pairs
+    assert pairs is not None
     progress = Progress(native)(maps)
     low, high = (0.0, 1.0) if strict else basin_limits(progress, len(native))
     cores = strict_cores(maps, pairs, native) if strict else core_labels(progress, low, high)
+    states = EndStates(cores, frames.reading.runs)
     fewest, most = int(np.floor(low * len(native) + 1e-6)), int(np.ceil(high * len(native) - 1e-6))
-    unfolded = "no contact across them" if strict else f"at most {fewest} formed" if fewest else "none formed"
-    description = (
-        f"{counted(len(native), 'native contact')} from {origin} ({listed([frames.name(k) for k in native])}). "
-        f"Unfolded: {unfolded}. Folded: {'all' if most == len(native) else f'at least {most}'} formed."
-    )
+    contacts = [frames.name(column) for column in native]
+    description = wording("pathways").native_ends(contacts, origin, None if strict else fewest, most)
     if native_map is None:
-        native_map = pack(group_means(maps, cores - END, 1) > 0.5)[0]
-    if len(native) < 4 and not strict and (cores == START).any() and (cores == END).any():
-        return _between(frames, cores, description, native, native_map)  # so few contacts measure no progress
-    return Ends(cores, progress, low, high, description, native, native_map)
+        native_map = pack(states.means(maps)[1][None] > 0.5)[0]
+    return Ends(states, FOLDING if strict else _names(frames, states), description, progress, native, native_map)
 
 
-def basin_ends(frames: Frames) -> Ends:
-    """The two basins of the features' slowest motion."""
-    slowest = slowest_coordinate(frames.points, frames.reading.runs)
+def given_ends(frames: Frames, points: Array, given: Any, landscape: Landscape | None) -> Ends:
+    """Two states that the user defines; see `pathways`. `points` are the frames with any angles embedded."""
+    require(len(given) == 2 and all(state is not None for state in given), "Give both --from and --to.")
+    (first, first_rule), (second, second_rule) = (
+        _of_landscape(landscape, state) or (_members(frames, state, flag), state if isinstance(state, str) else None)
+        for state, flag in zip(given, ("--from", "--to"), strict=True)
+    )
+    require(not (first & second).any(), f"{np.sum(first & second):,} frames are in both end states. Move them apart.")
+    states = EndStates.of(first, second, frames.reading.runs)
+    names = _names(frames, states)
+    return _along_line(points, states, names, wording("pathways").given_ends(names, (first_rule, second_rule)))
+
+
+def steered_ends(frames: Frames, points: Array) -> Ends | None:
+    """The beginning and the end of runs that are all driven one way; None if they are not."""
+    states = driven_ends(points, frames.reading.runs)
+    if states is None:
+        return None
+    names = _names(frames, states)
+    ends = _along_line(points, states, names, wording("pathways").driven_ends(names))
+    return replace(ends, notices=(Notice("pathways.driven"),))
+
+
+def metastable_ends(frames: Frames, points: Array, model: KineticModel) -> Ends | None:
+    """The two best separated metastable states that runs pass between; None if there are no such two."""
+    rows, n = spaced(len(points), 200_000), model.n_states
+    populations = np.bincount(model.labels[rows], minlength=n) / len(rows)
+    if frames.pairs is None:
+        places = group_means(model.centres[model.cells[rows]], model.cores[rows], n)
+        separations = cdist(places, places)
+    else:  # the contacts that one state gains, so that two half-folded states are nearer than unfolded and folded
+        maps = group_means(points[rows], model.cores[rows], n)[:, : frames.n_columns]
+        gains = np.array([(maps - own).clip(0).sum(axis=1) for own in maps])
+        separations = np.maximum(gains, gains.T)
+    well_sampled, seen = np.isfinite(model.kinetics.passage_times[0]), model.kinetics.passages_seen > 0
+    pair = best_separated(separations, populations, well_sampled) or best_separated(separations, populations, seen)
+    if pair is None:
+        return None
+    if frames.pairs is not None:
+        assert frames.reading.molecule
+        along_chain = frames.reading.molecule.separations(frames.pairs)
+        for unfolded, folded in (pair, pair[::-1]):
+            native = forming_contacts(maps[unfolded], maps[folded], along_chain)
+            if len(native) and is_folding(maps[unfolded], maps[folded], along_chain):
+                return folding_ends(frames, native, None, f"S{unfolded + 1} and S{folded + 1}")
+    states = EndStates.of(model.cores == pair[0], model.cores == pair[1], frames.reading.runs)
+    names = f"S{pair[0] + 1}", f"S{pair[1] + 1}"
+    return _along_line(points, states, names, wording("pathways").metastable_ends(names, populations[list(pair)], n))
+
+
+def slowest_ends(frames: Frames) -> Ends:
+    """For the paper's recipe with nothing given: the two basins of the slowest motion."""
+    runs, molecule = frames.reading.runs, frames.reading.molecule
+    if molecule and frames.pairs is not None:
+        native = slowest_contacts(frames.points, runs, molecule.separations(frames.pairs))
+        return folding_ends(frames, native, None, "motion", strict=True)
+    slowest = slowest_coordinate(frames.points, runs)
     progress = slowest(frames.points)
     low, high = basin_limits(progress)
-    cores, progress = core_labels(progress, low, high), (progress - np.float32(low)) / np.float32(high - low)
+    states = EndStates(core_labels(progress, low, high), runs)
     assert slowest.axis is not None
-    first, second = state_means(frames.points, cores)
+    first, second = states.means(frames.points)
     main = slowest.columns[abs(slowest.axis * (second - first)[slowest.columns]).argmax()]
-    description = (
-        f"The outer halves of the two basins of the slowest motion: 'unfolded' around {frames.name(main)} = "
-        f"{first[main]:.3g} and 'folded' around {frames.name(main)} = {second[main]:.3g}."
+    description = wording("pathways").slowest_ends(frames.name(main), first[main], second[main])
+    return Ends(states, ("A", "B"), description, (progress - np.float32(low)) / np.float32(high - low))
+
+
+def no_event(frames: Frames, ends: Ends, *, strict: bool = False) -> SaddlewayError:
+    """The error for end states that the runs do not join."""
+    first, second = (counted(int(np.sum(ends.states.cores == state)), "frame") for state in (START, END))
+    if ends.native is None:
+        seen, remedy = f"{first} in the first and {second} in the second", "Choose other states with --from and --to"
+    else:
+        reached = f"{ends.progress.min():.0%} to {ends.progress.max():.0%} of the native contacts"
+        seen = f"{first} unfolded and {second} folded, with {reached}"
+        remedy = "Check --native or --native-pairs" + (f", and --cutoff ({frames.cutoff:g} Å)" if frames.cutoff else "")
+        remedy += ", or leave out --recipe paper, whose end states are strict" * strict
+    pieces = "" if strict else ", and their pieces do not join up both ways"
+    return SaddlewayError(
+        f"No complete event: no run goes from one end state to the other{pieces}. Seen: {seen}. {remedy}. If files are "
+        "parts of one run, give --join. For the states of runs that stay folded, use landscape."
     )
-    return Ends(cores, progress, 0.0, 1.0, description)
 
 
-def given_ends(frames: Frames, states: Any, description: str | None = None) -> Ends:
-    """Two states that the user defines; see `pathways`."""
-    require(len(states) == 2 and all(state is not None for state in states), "Give both --from and --to.")
-    first, second = (_members(frames, state, flag) for state, flag in zip(states, ("--from", "--to"), strict=True))
-    require(not (first & second).any(), f"{np.sum(first & second):,} frames are in both end states. Move them apart.")
-    words = [state if isinstance(state, str) else "the frames given" for state in states]
-    description = description or f"'Unfolded' is {words[0]} and 'folded' is {words[1]}."
-    return _between(frames, (START * first + END * second).astype(np.int8), description)
+def _along_line(points: Array, states: EndStates, names: tuple[str, str], description: str) -> Ends:
+    return Ends(states, names, description, progress_between(points, states.cores)(points))
 
 
-def _between(frames: Frames, cores: Array, description: str, *native: Array) -> Ends:
-    return Ends(cores, progress_between(frames.points, cores)(frames.points), 0.0, 1.0, description, *native)
+def _names(frames: Frames, states: EndStates) -> tuple[str, str]:
+    """ "unfolded" and "folded" if that is what the states are, and otherwise "A" and "B"."""
+    if frames.reading.molecule and frames.pairs is not None:
+        (first, second), separations = states.means(frames.points), frames.reading.molecule.separations(frames.pairs)
+        if is_folding(first, second, separations):
+            return FOLDING
+        if is_folding(second, first, separations):
+            return FOLDING[::-1]
+    return "A", "B"
+
+
+def _of_landscape(landscape: Landscape | None, state: Any) -> tuple[Array, str] | None:
+    """The rows and the description of a landscape's state, such as "S2", or of a substate; None for anything else.
+
+    A substate is taken as the half of its frames nearest its centre, so that flicker at its edge is no event.
+    """
+    if landscape is None or not isinstance(state, str | int | np.integer):
+        return None
+    if re.fullmatch(r"S\d+", str(state)):
+        landscape.state_rows(str(state))  # refuses a state that it does not have
+        return landscape.required_states().model.cores == int(str(state)[1:]) - 1, wording("pathways").core_of(state)
+    if not str(state).isdigit():
+        return None
+    rows, members = landscape.substate_rows(int(state)), np.zeros(len(landscape.labels), bool)
+    distances = np.square(landscape.coordinates[rows] - landscape.coordinates[rows].mean(axis=0)).sum(axis=1)
+    members[rows[distances <= np.median(distances)]] = True
+    return members, wording("pathways").inner_half(int(state))
 
 
 def _members(frames: Frames, state: Any, flag: str) -> Array:

@@ -3,27 +3,27 @@
 import dataclasses
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, Unpack
 
 import numpy as np
 
 from saddleway import io
-from saddleway.errors import SaddlewayError, require
+from saddleway.errors import require
 from saddleway.features import superpose
 from saddleway.mapper import Mapper, equal_width_edges
+from saddleway.notices import Notice, wording
+from saddleway.paths import START
 from saddleway.results import Frames, Landscape, Pathways
-from saddleway.routes import END, START, find_crossings
-from saddleway.routes.ends import narrowed
-from saddleway.routes.places import Journeys
 from saddleway.store import Array
-from saddleway.table import counted
 from saddleway.workflows import end_states
 from saddleway.workflows.contact_frames import read_frames
 from saddleway.workflows.end_states import Ends
+from saddleway.workflows.native_contacts import NativeContacts, native_contacts
 from saddleway.workflows.options import Options, applied, plain
-from saddleway.workflows.published import PaperRecipe, published_routes, unordered_network
-from saddleway.workflows.route_search import search_routes
-from saddleway.workflows.tallies import Tallies, group_of_runs
+from saddleway.workflows.published import PaperRecipe, published_pathways, unordered_network
+from saddleway.workflows.route_search import Analysis, Recipe, search_routes
+from saddleway.workflows.tallies import group_of_runs
 
 log = logging.getLogger("saddleway")
 
@@ -60,10 +60,10 @@ def pathways(
     native_pairs
         The native contacts themselves, by the topology's residue numbers: "1-12,2-11".
     states
-        Any two end states, in place of folded and unfolded; events from the first to the second are called "folding".
+        Any two end states, in place of unfolded and folded.
         Each is a rule such as "x0<-0.7,x1>0" or "ball(-1,0;0.3)", a function from an array of features or maps to a
-        truth value per frame, such truth values for each run, or the number of a substate of a `Landscape`.
-        With none of `native`, `native_pairs` and `states`, the data decide.
+        truth value per frame, such truth values for each run, or a `Landscape`'s state ("S2") or substate (7).
+        With none of `native`, `native_pairs` and `states`, two well-separated metastable states are taken.
     cutoff
         In Å. By default 4.5 between closest heavy atoms, 6 between coarse-grained beads, or 7.3 if there
         are only Cα atoms.
@@ -82,7 +82,7 @@ def pathways(
     levels, overlap
         The cover of the filter.
     seed
-        For resampling.
+        For the cells and for resampling.
     **options
         `topology`, `select`, `start`, `stop`, `step`, `dt`, `ordered`, `threads`, `scheduler`, `device`.
 
@@ -90,8 +90,8 @@ def pathways(
     --------
     >>> from saddleway import example
     >>> result = pathways(**example("hairpin"))
-    >>> result.routes["description"][0].startswith("4-9, then 3-10")
-    True
+    >>> result.routes["from"][0], result.routes["to"][0]
+    ('unfolded', 'folded')
     """
     paper = recipe if isinstance(recipe, PaperRecipe) else PaperRecipe() if recipe == "paper" else None
     require(paper or recipe == "default", f"--recipe is 'default' or 'paper', not {recipe!r}.")
@@ -106,117 +106,81 @@ def pathways(
         "overlap": overlap,
         "seed": seed,
     }
-    with applied(options) as reading_options:
-        dataset, description = None, None
+    with applied(options) as reading_options, ExitStack() as scratch:
         require(not isinstance(runs, Pathways), "--landscape needs the result of landscape, not of pathways.")
-        if isinstance(runs, Landscape):
-            require(states, "Name two substates of the landscape with --from and --to.")
-            frames = Frames(runs.reading, runs.coordinates, space=runs.space)
-            states, description = _substate_cores(runs, states)
+        landscape = runs if isinstance(runs, Landscape) else None
+        if landscape:
+            dataset, frames = None, Frames(runs.reading, runs.coordinates, space=runs.space)
         else:
-            dataset, frames = read_frames(runs, cutoff, reading_options)
-        if weights is not None:
+            dataset, frames = read_frames(runs, cutoff, reading_options, None if paper else scratch)
+        if weighting:
             per_frame, notices = weighting.read(frames.reading)
             reading = frames.reading.replace(notes=(*frames.reading.notes, *notices))
             frames = frames.replace(weights=per_frame, reading=reading)
-        settings |= {"cutoff": frames.cutoff, "weighted": weights is not None, **reading_options}
+        settings |= {"cutoff": frames.cutoff, "weighted": bool(weighting), **reading_options}
         settings = plain(settings | (dataclasses.asdict(paper) if paper else {}))
-        mapper = Mapper(n_levels=levels, overlap=overlap)
-        contacts = end_states.native_contacts(frames, native, native_pairs, options.get("topology"))
-        if not frames.reading.ordered:
-            require(
-                states is None,
-                "--from and --to ask for routes, and these frames are not taken to follow one another in time. "
-                "If they do, give --ordered. For a graph of their density alone, leave out --from and --to.",
-            )
-            network, lines = unordered_network(frames, paper or PaperRecipe(), mapper, seed)
-            return _with_structures(Pathways(settings, (*frames.reading.warnings, *lines), frames, network), dataset)
-        if states is not None:
-            ends = end_states.given_ends(frames, states, description)
-        elif frames.pairs is None:
-            ends = end_states.basin_ends(frames)
-        else:
-            ends = end_states.folding_ends(frames, *contacts, strict=bool(paper))
-        log.info("End states: %s", ends.description)
-        return _with_structures(_analyse(frames, ends, group_of_runs(frames, groups), paper, mapper, settings), dataset)
+        contacts = native_contacts(frames, native, native_pairs, options.get("topology"))
+        analysis = Analysis(frames, dataset, landscape, Recipe.of(levels, overlap, seed))
+        result = _analyse(analysis, states, contacts, group_of_runs(frames, groups), paper, settings)
+        return _with_structures(result, dataset)
 
 
 def _analyse(
-    frames: Frames,
-    ends: Ends,
+    analysis: Analysis,
+    states: tuple[Any, Any] | None,
+    contacts: NativeContacts | None,
     groups: Array | None,
     paper: PaperRecipe | None,
-    mapper: Mapper,
     settings: dict[str, Any],
 ) -> Pathways:
-    runs, seed = frames.reading.runs, settings["seed"]
-    crossings = find_crossings(ends.cores, runs)
-    if not len(crossings):
-        raise _no_event(frames, ends, bool(paper))
-    points = frames.points if paper else narrowed(frames.points, crossings.rows()[0])
-    journeys, starts = Journeys(points, runs, ends.progress, ends.cores, crossings), crossings.start
-    if paper:  # its refoldings include the whole stay in the unfolded state
-        starts = np.where(crossings.direction == 0, crossings.arrived, crossings.start)
-        routing = published_routes(frames, ends, journeys, starts, paper, mapper, seed)
-    else:
-        routing = search_routes(frames, ends, journeys, mapper.n_levels, mapper.overlap, seed)
-    tallies = Tallies(frames, journeys, routing, groups, np.random.default_rng(seed))
-    routes = tallies.routes()
-    return Pathways(
-        settings,
-        (*frames.reading.warnings, *routing.warnings, *tallies.caveats(routes)),
-        frames,
-        routing.network,
-        end_states=ends.description,
-        native=ends.native,
-        progress=ends.progress,
-        events=tallies.events(starts),
-        routes=routes,
-        kinetics=routing.kinetics,
-        rates=tallies.rates(),
-        profile=tallies.profile(ends),
-        conditions=None if groups is None else tallies.conditions(),
-        stability=routing.stability,
-    )
+    """The routes by either recipe; or, where there is no transition to follow, the density graph of all frames."""
+    frames, mapper = analysis.frames, Mapper(n_levels=settings["levels"], overlap=settings["overlap"])
+    notices, answer = list(frames.reading.warnings), ""
+    if not frames.reading.ordered:
+        require(
+            states is None,
+            "--from and --to ask for routes, and these frames are not taken to follow one another in time. "
+            "If they do, give --ordered. For a graph of their density alone, leave out --from and --to.",
+        )
+        notices += [Notice("pathways.native_unused")] * (contacts is not None)
+    elif ends := _published_ends(analysis, states, contacts) if paper else _ends(analysis, states, contacts):
+        log.info("End states: %s", ends.description)
+        if paper:
+            return published_pathways(frames, ends, groups, paper, mapper, settings)
+        if result := search_routes(analysis, ends, groups, settings):
+            return result
+        if states is not None or contacts is not None:
+            raise end_states.no_event(frames, ends)
+    if frames.reading.ordered:
+        answer = wording("pathways").no_transition(analysis.model)
+    network, sampling = unordered_network(frames, paper or PaperRecipe(), mapper, settings["seed"])
+    return Pathways(settings, (*notices, *sampling), frames, network, end_states=answer)
 
 
-def _no_event(frames: Frames, ends: Ends, strict: bool) -> SaddlewayError:
-    first, second = (counted(int(np.sum(ends.cores == state)), "frame") for state in (START, END))
-    if ends.native is None:
-        seen, remedy = f"{first} in the first and {second} in the second", "Choose other states with --from and --to"
-    else:
-        reached = f"{ends.progress.min():.0%} to {ends.progress.max():.0%} of the native contacts"
-        seen = f"{first} unfolded and {second} folded, with {reached}"
-        remedy = "Check --native or --native-pairs" + (f", and --cutoff ({frames.cutoff:g} Å)" if frames.cutoff else "")
-        remedy += ", or leave out --recipe paper, whose end states are strict" * strict
-    return SaddlewayError(
-        f"No complete event: no run goes from one end state to the other. Seen: {seen}. {remedy}. If files are parts "
-        "of one run, give --join. For the substates of runs that stay folded, use landscape."
-    )
+def _ends(analysis: Analysis, states: tuple[Any, Any] | None, contacts: NativeContacts | None) -> Ends | None:
+    frames, points = analysis.frames, analysis.points
+    if states is not None:
+        return end_states.given_ends(frames, points, states, analysis.landscape)
+    if contacts is not None:
+        ends = end_states.folding_ends(frames, *contacts)
+        unfolds = (ends.states.cores == START).any()
+        return ends if unfolds else end_states.steered_ends(frames, points) or ends
+    if steered := end_states.steered_ends(frames, points):
+        return steered
+    return end_states.metastable_ends(frames, points, analysis.model) if analysis.model else None
 
 
-def _substate_cores(landscape: Landscape, states: Any) -> tuple[Any, str | None]:
-    """A substate's core is the half of its frames nearest its centre, so that flicker at its edge is no event."""
-    if not all(str(state).isdigit() for state in states):
-        return states, None
-    cores = []
-    for substate in map(int, states):
-        rows = landscape.substate_rows(substate)
-        distances = np.square(landscape.coordinates[rows] - landscape.coordinates[rows].mean(axis=0)).sum(axis=1)
-        cores.append(np.isin(np.arange(len(landscape.labels)), rows[distances <= np.median(distances)]))
-    require(int(states[0]) != int(states[1]), "--from and --to name the same substate.")
-    a, b = (landscape.substates["group"][int(state)] if landscape.dynamics else 0 for state in states)
-    require(
-        a == b,
-        f"No run joins substates {states[0]} and {states[1]}: they are in groups {a} and {b}, which never exchange. "
-        "Choose two of one group.",
-    )
-    return tuple(cores), f"'Unfolded' is the inner half of substate {states[0]} and 'folded' that of {states[1]}."
+def _published_ends(analysis: Analysis, states: tuple[Any, Any] | None, contacts: NativeContacts | None) -> Ends:
+    frames = analysis.frames
+    if states is not None:
+        return end_states.given_ends(frames, frames.points, states, analysis.landscape)
+    return end_states.folding_ends(frames, *contacts, strict=True) if contacts else end_states.slowest_ends(frames)
 
 
 def _with_structures(result: Pathways, dataset: io.Dataset | None) -> Pathways:
     """Keep the coordinates that represent nodes and states, so that the result can show them without its inputs."""
-    rows = np.unique(np.concatenate([result.network.nodes["row"], *(own.states["row"] for own in result.kinetics)]))
+    tables = (result.network.nodes, result.states, result.transition_states)
+    rows = np.unique(np.concatenate([table["row"] for table in tables if table is not None and len(table)]))
     rows, frames = rows[rows >= 0], result.frames
     if frames.space and frames.space.motions is not None:
         return result.replace(structures=frames.space.structures(frames.points[rows]), structure_rows=rows)

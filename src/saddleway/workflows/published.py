@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from saddleway.errors import require
+from saddleway.kinetics import Resampling
 from saddleway.mapper import Mapper, MapperGraph, conditional_density, resample
 from saddleway.metrics import distinct, hamming_to, is_packed, nearest, size_ranks
-from saddleway.results import Frames, Network
-from saddleway.routes import DIRECTIONS, END, START
-from saddleway.routes.places import Journeys, visit_statistics
-from saddleway.routes.published import merge_nodes, nested_chains
+from saddleway.notices import Notice
+from saddleway.paths import DIRECTIONS, END, START, TransitionPaths
+from saddleway.paths.occupancy import visit_statistics
+from saddleway.paths.published import merge_nodes, nested_chains
+from saddleway.results import Frames, Network, Pathways
 from saddleway.runs import ranges, sampled, spaced
 from saddleway.store import Array
-from saddleway.workflows.describing import describe_routes, join_networks, make_kinetics, make_network
-from saddleway.workflows.end_states import Ends
-from saddleway.workflows.route_search import Routing
+from saddleway.workflows.describing import Describer
+from saddleway.workflows.end_states import Ends, no_event
+from saddleway.workflows.state_tables import join_networks, make_kinetics, make_network, routes_through
+from saddleway.workflows.tallies import Tallies
 
 PAIR_BUDGET = 5e9
 """Distinct points squared, times the width of one: about a second of exact density. More frames are sampled."""
@@ -49,10 +53,10 @@ class PaperRecipe:
 
 def density_graph(
     frames: Frames, rows: Array, weights: Array, recipe: PaperRecipe, mapper: Mapper, seed: int
-) -> tuple[MapperGraph, list[str]]:
-    """Mapper on `rows` resampled by their `weights`, and a line on any further sampling with its measured error."""
+) -> tuple[MapperGraph, list[Notice]]:
+    """Mapper on `rows` resampled by their `weights`, and a notice of any further sampling with its measured error."""
     rows, weights = rows[weights > 0], weights[weights > 0]
-    lines, total, limit = [], len(rows), int(np.sqrt(PAIR_BUDGET / frames.points.shape[1]))
+    notices, total, limit = [], len(rows), int(np.sqrt(PAIR_BUDGET / frames.points.shape[1]))
     sample = spaced(total, 50 * limit)
     if len(sample) > limit and (kinds := len(distinct(frames.points[rows[sample]])[0])) > limit:
         sample = sampled(sample, len(sample) * limit // kinds)
@@ -69,62 +73,81 @@ def density_graph(
     if len(rows) < total:
         half = conditional_density(points[::2], weights[::2], bandwidth=bandwidth, exponent=exponent)
         moved = abs(half.argsort().argsort() - values[::2].argsort().argsort()).mean() / len(half)
-        lines.append(
-            f"The density graph uses {len(rows):,} evenly spaced frames of {total:,}. Halving that sample moves a "
-            f"frame's rank in density by {moved:.1%} on average; a level spans {1 / mapper.n_levels:.0%}."
+        notices.append(
+            Notice(
+                "pathways.density_sample",
+                {"n_used": len(rows), "n_frames": total, "moved": float(moved), "n_levels": mapper.n_levels},
+            )
         )
-    return graph.replace(points=rows[kept][graph.points]), lines
+    return graph.replace(points=rows[kept][graph.points]), notices
 
 
-def unordered_network(frames: Frames, recipe: PaperRecipe, mapper: Mapper, seed: int) -> tuple[Network, list[str]]:
+def unordered_network(frames: Frames, recipe: PaperRecipe, mapper: Mapper, seed: int) -> tuple[Network, list[Notice]]:
     """The density graph of all frames, which is all that frames without a time order can give."""
     n = len(frames.points)
     weights = np.ones(n) if frames.weights is None else frames.weights
-    graph, lines = density_graph(frames, np.arange(n), weights, recipe, mapper, seed)
-    return make_network(frames.replace(weights=None), "all frames", graph, None, filter=graph.value), lines
+    graph, notices = density_graph(frames, np.arange(n), weights, recipe, mapper, seed)
+    return make_network(frames.replace(weights=None), "all frames", graph, None, filter=graph.value), notices
 
 
-def published_routes(
-    frames: Frames, ends: Ends, journeys: Journeys, starts: Array, recipe: PaperRecipe, mapper: Mapper, seed: int
-) -> Routing:
+def published_pathways(
+    frames: Frames, ends: Ends, groups: Array | None, recipe: PaperRecipe, mapper: Mapper, settings: dict[str, Any]
+) -> Pathways:
     """A graph and a kinetic check for each direction. An event takes the route whose intermediates it is longest in."""
-    crossings, routes = journeys.crossings, np.full(len(journeys.crossings), -1)
+    paths, seed = ends.states.paths, settings["seed"]
+    if not len(paths):
+        raise no_event(frames, ends, strict=True)
+    starts = np.where(paths.direction == 0, paths.arrived, paths.start)  # a refolding includes the whole wait before it
+    routes, describer = np.full(len(paths), -1), Describer.of(frames, ends.states, None)
     networks: list[Network] = []
     details: dict[tuple[int, int], dict[str, object]] = {}
-    kinetics, warnings = [], []
-    for direction in np.unique(crossings.direction).tolist():
-        name, own = DIRECTIONS[direction], np.flatnonzero(crossings.direction == direction)
-        rows = ranges(starts[own], crossings.stop[own])[0]
-        weights, doubts = _importance(frames, ends, rows, name, recipe)
-        graph, lines = density_graph(frames, rows, weights, recipe, mapper, seed)
-        warnings += doubts + lines
+    kinetics, notices = [], []
+    for direction in np.unique(paths.direction).tolist():
+        name, own = DIRECTIONS[direction], np.flatnonzero(paths.direction == direction)
+        rows = ranges(starts[own], paths.stop[own])[0]
+        weights, widened = _importance(frames, ends, rows, name, recipe)
+        graph, sampling = density_graph(frames, rows, weights, recipe, mapper, seed)
+        notices += widened + sampling
 
         progress = graph.means(ends.progress[:, None])[:, 0]
         if ends.native is None:  # tenths of the way stand in for contacts
             node_states, sets = merge_nodes(progress[:, None] > np.arange(0.05, 1, 0.1))
         else:
             node_states, sets = merge_nodes(graph.means(frames.points)[:, ends.native] >= 0.5)
-        labels = _nearest_states(frames.points, ends.cores, graph.points, node_states[graph.owners])
-        chains = nested_chains(sets)
-        routes[own], chains = _event_routes(journeys, own, labels, chains)
+        labels = _nearest_states(frames.points, ends.states.cores, graph.points, node_states[graph.owners])
+        routes[own], chains = _event_routes(paths.take(own), labels, nested_chains(sets))
 
-        only = np.where(crossings.direction == direction, routes, -1)
-        statistics = visit_statistics(journeys, labels, 2 + len(sets), frames.weights)
-        kinetics.append(make_kinetics(frames, journeys, name, labels, statistics, np.zeros(2 + len(sets), bool), only))
+        columns = visit_statistics(labels, 2 + len(sets), ends.states, ends.progress, frames.weights)
+        kinds = np.where(columns.pop("resting"), "resting", "passing")
+        kinds[:2] = "end"
+        rows, extents = paths.take(own).rows()
+        columns["lifetime"] = columns["lifetime"] * frames.reading.time_step
+        columns["routes"] = routes_through(
+            labels[rows], extents.locate(np.arange(len(rows)))[0], routes[own], len(kinds)
+        )
+        kinetics.append(make_kinetics(describer, name, ("U", "F"), labels, kinds, columns, "progress"))
         offset = sum(len(network.nodes) for network in networks)
         networks.append(make_network(frames, name, graph, kinetics[-1], progress=progress, filter=graph.value))
-        for route, words in enumerate(describe_routes(frames, ends, journeys, only)):
+        words = describer.routes(*paths.take(own).inner_rows(), routes[own], ends.progress)
+        for route, both_ways in enumerate(words):
             nodes = offset + np.flatnonzero(np.r_[route, route, chains][node_states] == route)
-            details[direction, route] = {"description": words[direction], "nodes": " ".join(map(str, nodes))}
-    return Routing(
-        routes, details, join_networks(networks), tuple(kinetics), np.zeros(routes.max() + 1), None, tuple(warnings)
+            details[direction, route] = {"description": both_ways[direction], "nodes": " ".join(map(str, nodes))}
+
+    tallies = Tallies(frames, ends, routes, groups, Resampling.of(frames.reading.runs, seed=seed))
+    return Pathways(
+        settings,
+        (*frames.reading.warnings, *notices, *tallies.notices()),
+        frames,
+        join_networks(networks),
+        **tallies.parts(details, starts),
+        kinetics=tuple(kinetics),
     )
 
 
 def _importance(
     frames: Frames, ends: Ends, rows: Array, direction: str, recipe: PaperRecipe
-) -> tuple[Array, list[str]]:
-    weights, warnings = np.ones(len(rows)) if frames.weights is None else frames.weights[rows], []
+) -> tuple[Array, list[Notice]]:
+    weights, notices = np.ones(len(rows)) if frames.weights is None else frames.weights[rows], []
     if recipe.importance:
         weights = weights * np.asarray(recipe.importance(frames.values(rows), direction), float)
         require(
@@ -138,14 +161,12 @@ def _importance(
         )
         if np.sum(distances <= limit) < min(20, len(rows) // 4 + 1):
             wider = int(np.quantile(distances, 0.25, method="higher"))
-            warnings.append(
-                f"{flag} {limit} keeps {np.sum(distances <= limit)} of {len(rows):,} {direction} frames, so {wider} "
-                "is used, which keeps a quarter."
-            )
+            seen = {"kept": int(np.sum(distances <= limit)), "n_frames": len(rows), "direction": direction}
+            notices.append(Notice("pathways.widened", {"flag": flag, "limit": limit, "wider": wider, **seen}))
             limit = wider
         weights = weights * (distances <= limit)
     require(weights.any(), f"Every {direction} frame has weight zero.")
-    return weights, warnings
+    return weights, notices
 
 
 def _nearest_states(points: Array, cores: Array, rows: Array, states: Array) -> Array:
@@ -169,13 +190,13 @@ def _few_kinds(points: Array) -> bool:
     return len(distinct(sample)[0]) < len(sample) / 2
 
 
-def _event_routes(journeys: Journeys, events: Array, labels: Array, chains: Array) -> tuple[Array, Array]:
+def _event_routes(paths: TransitionPaths, labels: Array, chains: Array) -> tuple[Array, Array]:
     """The route of each event, and of each intermediate, numbered by falling use."""
-    rows, event = journeys.crossings.take(events).inner_rows()
+    rows, event = paths.inner_rows()
     inside = labels[rows] >= 2
     if not inside.any():
-        return np.zeros(len(events), int), 0 * chains
-    time = np.zeros((len(events), chains.max() + 1))
+        return np.zeros(len(paths), int), 0 * chains
+    time = np.zeros((len(paths), chains.max() + 1))
     np.add.at(time, (event[inside], chains[labels[rows][inside] - 2]), 1)
     best, assigned = time.argmax(axis=1), time.any(axis=1)
     rank = size_ranks(np.bincount(best[assigned], minlength=time.shape[1]))

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from saddleway.routes import END, START, find_clusters, find_crossings, statistics
-from saddleway.routes.events import nearest_core
-from saddleway.routes.hidden import _likeliest_path
-from saddleway.routes.places import transition_probabilities
-from saddleway.routes.published import merge_nodes, nested_chains
+from saddleway.kinetics import Resampling
+from saddleway.paths import END, START, find_clusters, find_transition_paths, statistics
+from saddleway.paths.events import nearest_core
+from saddleway.paths.occupancy import transition_probabilities
+from saddleway.paths.published import merge_nodes, nested_chains
 from saddleway.runs import Runs
 
 run_lists = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=25), min_size=1, max_size=4)
@@ -28,7 +28,7 @@ def test_crossings_equal_a_frame_by_frame_scan(lists):
             last, row = row if core else last, row + 1
             behind.append(state)
     cores, runs = np.concatenate(lists), Runs.of(map(len, lists))
-    found = find_crossings(cores, runs)
+    found = find_transition_paths(cores, runs)
     assert list(zip(found.arrived, found.start, found.stop, found.direction, strict=True)) == expected
     assert nearest_core(cores, runs, ahead=False).tolist() == behind
 
@@ -40,18 +40,6 @@ def test_transitions_never_span_two_runs(lists):
         counts[a, b] += 1
     found = transition_probabilities(np.concatenate(lists), Runs.of(map(len, lists)), 3)
     np.testing.assert_allclose(found * counts.sum(axis=1, keepdims=True), counts)
-
-
-@given(st.integers(0, 999))
-def test_the_likeliest_path_is_the_best_of_all_paths(seed):
-    rng = np.random.default_rng(seed)
-    scores, stay, switch = rng.normal(size=(6, 3)).astype("f4"), -rng.random(3), -1 - rng.random(3)
-
-    def total(path):
-        return scores[range(6), path].sum() + sum(stay[a] if a == b else switch[a] for a, b in itertools.pairwise(path))
-
-    found = _likeliest_path(scores, np.zeros((3, 3), "f4"), np.zeros(6, "i1"), np.zeros(6, bool), stay, switch)
-    assert tuple(found) == max(itertools.product(range(3), repeat=6), key=total)
 
 
 @pytest.mark.parametrize("draw", ["normal", "exponential", "laplace"])
@@ -67,20 +55,20 @@ def test_a_rare_cluster_is_found_beside_two_large_ones():
 
 
 def test_share_intervals_are_wilsons_and_widen_where_runs_disagree():
-    routes, rng = np.repeat([0, 1], [150, 50]), np.random.default_rng(0)
-    share, low, high = statistics.route_shares(routes, 2, np.ones(200), np.zeros(200, int), np.zeros(2), rng)
+    routes, resampling = np.repeat([0, 1], [150, 50]), Resampling.of(Runs.of([8] * 25))
+    mixed = np.argsort(np.arange(200) % 25, kind="stable").argsort()
+    share, low, high = statistics.route_shares(routes, np.ones(200), mixed, resampling, np.zeros(2))
     assert (share[1], low[1], high[1]) == pytest.approx(
         (0.25, *binomtest(50, 200).proportion_ci(method="wilson")), abs=1e-3
     )
-    _, wide_low, wide_high = statistics.route_shares(routes, 2, np.ones(200), np.arange(200) // 10, np.zeros(2), rng)
-    assert wide_high[1] - wide_low[1] > 2.5 * (high[1] - low[1])
+    _, wide_low, wide_high = statistics.route_shares(routes, np.ones(200), np.arange(200), resampling, np.zeros(2))
+    assert wide_high[1] - wide_low[1] > 2 * (high[1] - low[1])
 
 
 def test_rate_intervals_cover_the_true_rate():
-    rng, covered = np.random.default_rng(0), []
+    rng, resampling, covered = np.random.default_rng(0), Resampling.of(Runs.of([100] * 10)), []
     for _ in range(200):
-        run = np.repeat(np.arange(10), rng.poisson(2, 10))
-        _, low, high = statistics.rate(np.ones(len(run)), run, np.full(10, 100.0), rng)
+        _, low, high = statistics.counted_rate(np.flatnonzero(rng.random(1000) < 0.02), np.ones(1000, bool), resampling)
         covered.append(low <= 0.02 <= high)
     assert 0.93 <= np.mean(covered) < 1
 

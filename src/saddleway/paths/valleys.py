@@ -4,7 +4,6 @@ A set is cut along the line between two candidate groups if the points on that l
 window than in a window on each side. One blob of any shape is therefore never cut, and the data decide the number.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -40,7 +39,7 @@ class Partition:
         return margins.min(axis=2).argmax(axis=1)
 
 
-def find_clusters(points: Array, resolution: float, smallest: int, views: Sequence[Array] = ()) -> Partition:
+def find_clusters(points: Array, resolution: float, smallest: int) -> Partition:
     """Cluster points of shape (n, d), best given along their `leading_axes`.
 
     Parameters
@@ -49,21 +48,18 @@ def find_clusters(points: Array, resolution: float, smallest: int, views: Sequen
         Narrower valleys do not count. Discrete data need this, since any two values have a gap between them.
     smallest
         The fewest points in a cluster.
-    views
-        Symmetric (d, d) matrices that each keep a part of the space, where a valley may be clearer than in the whole.
     """
-    views = [view.astype(np.float32) for view in (np.eye(points.shape[1]), *views)]
     points = np.ascontiguousarray(points, np.float32)
     labels, waiting = np.zeros(len(points), int), [0]
     while waiting:
         rows = np.flatnonzero(labels == (cluster := waiting.pop()))
-        side = _split(points[rows], views, float(resolution), smallest)
+        side = _split(points[rows], float(resolution), smallest)
         if side is not None:
             labels[rows[side]] = new = labels.max() + 1
             waiting += [cluster, new]
     # An early cut may have sliced through a cluster, so every two must show a valley of their own.
     for _ in range(2):
-        partition = _reconcile(points, labels, views, float(resolution), smallest)
+        partition = _reconcile(points, labels, float(resolution), smallest)
         labels = partition.classify(points)
     order = np.argsort(-np.bincount(labels, minlength=len(partition)), kind="stable")[: len(np.unique(labels))]
     return Partition(partition.normals[np.ix_(order, order)], partition.cuts[np.ix_(order, order)])
@@ -74,16 +70,12 @@ def has_valley(values: Array, smallest: int) -> bool:
     return bool(_valley(values.astype(np.float32), 0.0, smallest)[0] >= EVIDENCE)
 
 
-def _split(points: Array, views: list[Array], resolution: float, smallest: int) -> Array | None:
+def _split(points: Array, resolution: float, smallest: int) -> Array | None:
     if len(points) < 2 * smallest:
         return None
     centred = points - points.mean(axis=0)
     tries = [_settle(centred, direction, resolution, smallest) for direction in _directions(centred, smallest)]
     evidence, side = max(tries, key=lambda found: found[0])
-    if EVIDENCE / 2 < evidence < EVIDENCE:
-        direction = _line(centred, side)[0]
-        tries = [_settle(centred @ view, direction, resolution, smallest) for view in views[1:]]
-        evidence, side = max([(evidence, side), *tries], key=lambda found: found[0])
     return side if evidence >= EVIDENCE else None
 
 
@@ -103,20 +95,14 @@ def _directions(centred: Array, smallest: int) -> Array:
     return np.ascontiguousarray(np.vstack([axes, units[chosen]]), np.float32)
 
 
-def _reconcile(points: Array, labels: Array, views: list[Array], resolution: float, smallest: int) -> Partition:
+def _reconcile(points: Array, labels: Array, resolution: float, smallest: int) -> Partition:
     known: dict[tuple[bytes, bytes], tuple[float, float, Array]] = {}
 
     def boundary(a: Array, b: Array) -> tuple[float, float, Array]:
         if (key := (a.tobytes(), b.tobytes())) not in known:
             both, side = points[np.r_[a, b]], np.arange(len(a) + len(b)) < len(a)
-            for view in views:
-                normal, places = _line(both @ view, side)
-                evidence, cut = _valley(places, resolution, smallest)
-                if key not in known or evidence > known[key][0]:
-                    length = np.linalg.norm(view @ normal) + 1e-20
-                    known[key] = evidence, cut / length, view @ normal / length
-                if known[key][0] > 4 * EVIDENCE:
-                    break
+            normal, places = _line(both, side)
+            known[key] = *_valley(places, resolution, smallest), normal
         return known[key]
 
     clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]

@@ -1,17 +1,21 @@
-"""Crossings between two end states."""
+"""Transition paths: the stretches of runs that lead from one end state to the other."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from saddleway.runs import Runs, ranges, stretches
-from saddleway.store import Array, Record
+from saddleway.store import Array
 
 BETWEEN, START, END = 0, 1, 2
-"""Where a frame is: in neither end state, in the unfolded (or first) one, or in the folded (or second) one."""
+"""Where a frame is: in neither end state, in the first, or in the second."""
 
 DIRECTIONS = ("folding", "unfolding")
+"""The keys in tables for the way from the first end state to the second and the way back, whatever the states are."""
 
 
-class Crossings(Record):
+@dataclass(frozen=True)
+class TransitionPaths:
     """Passages from one end state to the other, in order of time. None spans two runs."""
 
     arrived: Array
@@ -26,22 +30,16 @@ class Crossings(Record):
     def __len__(self) -> int:
         return len(self.start)
 
-    def take(self, events: Array) -> "Crossings":
-        return Crossings(self.arrived[events], self.start[events], self.stop[events], self.direction[events])
+    def take(self, events: Array) -> "TransitionPaths":
+        return TransitionPaths(self.arrived[events], self.start[events], self.stop[events], self.direction[events])
 
     def rows(self) -> tuple[Array, Runs]:
-        """The rows of every crossing, ends included, and where each crossing lies among them."""
+        """The rows of every path, ends included, and where each path lies among them."""
         return ranges(self.start, self.stop)[0], Runs.of(self.stop - self.start)
 
     def inner_rows(self) -> tuple[Array, Array]:
-        """The rows strictly between the two states, and the crossing that each belongs to."""
+        """The rows strictly between the two states, and the path that each belongs to."""
         return ranges(self.start + 1, self.stop - 1)
-
-
-def equal_stays(event: Array, level: Array) -> Array:
-    """Weights for frames that make each event count once in each level, however long it lingers there."""
-    cell = event * (level.max(initial=0) + 1) + level
-    return 1 / np.bincount(cell)[cell]
 
 
 def _visits(cores: Array, runs: Runs) -> tuple[Array, Array, Array, Array]:
@@ -50,12 +48,12 @@ def _visits(cores: Array, runs: Runs) -> tuple[Array, Array, Array, Array]:
     return starts[inside], stops[inside], cores[starts[inside]], runs.locate(starts[inside])[0]
 
 
-def find_crossings(cores: Array, runs: Runs) -> Crossings:
-    """Every crossing, given for each row whether it is in `START`, in `END` or `BETWEEN`.
+def find_transition_paths(cores: Array, runs: Runs) -> TransitionPaths:
+    """Every transition path, given for each row whether it is in `START`, in `END` or `BETWEEN`.
 
     Examples
     --------
-    >>> found = find_crossings(np.array([1, 0, 1, 0, 0, 2, 2, 1]), Runs.of([8]))
+    >>> found = find_transition_paths(np.array([1, 0, 1, 0, 0, 2, 2, 1]), Runs.of([8]))
     >>> found.start, found.stop, found.direction
     (array([2, 6]), array([6, 8]), array([0, 1]))
     """
@@ -63,7 +61,9 @@ def find_crossings(cores: Array, runs: Runs) -> Crossings:
     new_run, new_state = np.diff(run, prepend=-1) != 0, np.diff(state, prepend=BETWEEN) != 0
     arrivals = np.maximum.accumulate(np.where(new_run | new_state, starts, 0))
     after = np.flatnonzero(new_state & ~new_run)
-    return Crossings(arrivals[after - 1], stops[after - 1] - 1, starts[after] + 1, (state[after] == START).astype(int))
+    return TransitionPaths(
+        arrivals[after - 1], stops[after - 1] - 1, starts[after] + 1, (state[after] == START).astype(int)
+    )
 
 
 def nearest_core(cores: Array, runs: Runs, *, ahead: bool) -> Array:

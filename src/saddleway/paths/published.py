@@ -3,8 +3,8 @@
 import numpy as np
 
 from saddleway.metrics import hamming_to
-from saddleway.routes.ends import bit_mask
-from saddleway.routes.events import BETWEEN, END, START
+from saddleway.paths.events import BETWEEN, END, START
+from saddleway.paths.progress import bit_mask
 from saddleway.store import Array
 
 

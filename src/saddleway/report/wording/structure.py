@@ -1,0 +1,73 @@
+"""Routes and states in a biophysicist's words: structural elements for contact maps, and values for features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from saddleway.paths.elements import Element, Segment
+
+NO_FRAMES = "directly, with no frame on the way"
+
+
+def some(words: Sequence[str], at_most: int = 3) -> str:
+    """'a, b and c', or 'a, b, c and 4 more'."""
+    if len(words) > at_most + 1:
+        words = [*words[:at_most], f"{len(words) - at_most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _segment(segment: Segment, tags: Sequence[str]) -> str:
+    span = f"{tags[segment.first]}-{tags[segment.last]}"
+    return f"residues {span}" if segment.kind == "loop" else f"the {segment.kind} {span}"
+
+
+def element(element: Element, tags: Sequence[str]) -> str:
+    """Such as "4-9", "the hairpin 1-19", or "the helix 23-36 on the hairpin 1-19". `tags` name the residues."""
+    one, other = element.one, element.other
+    if one.kind == "residue":
+        return f"{tags[one.first]}-{tags[other.first]}"
+    return _segment(one, tags) if one == other else f"{_segment(other, tags)} on {_segment(one, tags)}"
+
+
+def step(elements: Sequence[Element], tags: Sequence[str], *, back: bool = False) -> str:
+    """What is gained and lost in one step. With `back`, on the way from the second end state to the first."""
+    gained, lost = ([element(own, tags) for own in elements if (own.forms != back) == way] for way in (True, False))
+    return ", with ".join(filter(None, [some(gained), f"loss of {some(lost)}" if lost else ""]))
+
+
+def order(steps: Sequence[Sequence[Element]], tags: Sequence[str], *, back: bool) -> str:
+    """The steps of a route, such as "4-9, then 3-10", or backwards, "loses 3-10, then 4-9"."""
+    if all(own.forms == back for elements in steps for own in elements):
+        words = [step(elements, tags, back=not back) for elements in steps]
+        opening = "loses "
+    else:
+        words, opening = [step(elements, tags, back=back) for elements in steps], ""
+    together = " together" if len(steps) == 1 and len(steps[0]) > 1 else ""
+    return opening + ", then ".join(words[::-1] if back else words) + together
+
+
+def contacts_held(has: Sequence[str], non_native: Sequence[str], lacks: Sequence[str]) -> str:
+    """What a state has of the contacts that change, what else it has, and what it lacks."""
+    parts = {"has": has, "non-native": non_native, "lacks": lacks}
+    return "; ".join(f"{word} {some(names, 4)}" for word, names in parts.items() if names)
+
+
+def values(names: Sequence[str], numbers: Sequence[float], units: Sequence[str]) -> str:
+    """Such as "x0 ≈ 1.2 and x3 ≈ 115°"."""
+    spaced = [unit if unit in ("", "°") else f" {unit}" for unit in units]
+    return some([f"{name} ≈ {number:.3g}{unit}" for name, number, unit in zip(names, numbers, spaced, strict=True)])
+
+
+def through(values: str, stage: float) -> str:
+    """The place that sets a route through features apart."""
+    return f"through {values}, {stage:.0%} of the way"
+
+
+def fork(parent: int, parts: float, rejoins: float, own: str = "", theirs: str = "") -> str:
+    """Where a route leaves a commoner one, and the steps that each takes there."""
+    start = "from the start" if parts == 0 else f"at a committor of {parts:.2f}"
+    stop = "does not rejoin it before the end" if rejoins == 1 else f"rejoins it at a committor of {rejoins:.2f}"
+    choice = f", with {own} in place of {theirs}," if own else ""
+    return f"parts from route {parent} {start}{choice} and {stop}"
