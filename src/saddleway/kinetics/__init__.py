@@ -2,10 +2,11 @@
 
 from saddleway.kinetics.cells import Cells, assign_cells, kmeans
 from saddleway.kinetics.coarse import RateModel
+from saddleway.kinetics.estimator import MarkovStateModel, can_model
 from saddleway.kinetics.lag import LagChoice
 from saddleway.kinetics.markov import Counts, MarkovModel, implied_timescales
 from saddleway.kinetics.metastable import BarrierSearch
-from saddleway.kinetics.model import KineticModel, MarkovStateModel, can_model
+from saddleway.kinetics.model import KineticModel
 from saddleway.kinetics.resampling import Resampling
 from saddleway.kinetics.slow import TICA, SlowCoordinates
 from saddleway.kinetics.times import Evidence, StateKinetics

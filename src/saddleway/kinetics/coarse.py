@@ -28,26 +28,32 @@ class RateModel(Record):
     """States of different groups do not exchange in both directions."""
 
     @classmethod
-    def of(cls, model: MarkovModel, memberships: Array | None = None) -> Self:
-        """The rates between the states whose `memberships`, of shape (cells, states), are given; else between cells.
+    def of(cls, model: MarkovModel, memberships: Array | None = None, cores: Array | None = None) -> Self:
+        """The rates between states, or without `memberships` between the cells themselves.
 
-        Each state has its members in one component of the model.
+        Parameters
+        ----------
+        memberships
+            From `find_memberships`, of shape (cells, states). Each state has its members in one component.
+        cores
+            The state whose core each cell is in, or −1.
         """
-        if memberships is None:
+        if memberships is None or cores is None:
             overlap, joint, group = np.diag(model.stationary), model.joint, model.component
+            sharpening = np.eye(len(joint))
         else:
             overlap, joint = (memberships.T * model.stationary) @ memberships, memberships.T @ model.joint @ memberships
             group = model.component[memberships.argmax(axis=0)]
+            inside = (cores == np.arange(len(group))[:, None]) * model.stationary
+            # Memberships are blurred by the lag. This combination of them is 1 in one core and 0 in the others.
+            sharpening = np.linalg.pinv(inside @ memberships / inside.sum(axis=1, keepdims=True), 1e-9)
         weights = overlap.sum(axis=1)
-        totals = np.bincount(group, weights)[group]
-        scale = np.sqrt(np.outer(weights, weights))
-        overlap = overlap / scale + 1e-9 * np.eye(len(scale))
-        values, vectors = eigh(joint / scale, overlap, check_finite=False)
-        values = np.clip(values, np.exp(-FASTEST), 1)
-        rates = 1 / implied_timescales(values, model.lag)
-        # Memberships look one lag ahead, which shrinks each process by its eigenvalue.
-        left = overlap @ vectors / (1 if memberships is None else values)
-        flux = -(left * rates) @ left.T * scale / totals * (group[:, None] == group)
+        totals, root = np.bincount(group, weights)[group], np.sqrt(weights)
+        overlap = overlap / np.outer(root, root) + 1e-9 * np.eye(len(root))
+        values, vectors = eigh(joint / np.outer(root, root), overlap, check_finite=False)
+        rates = 1 / implied_timescales(np.maximum(values, np.exp(-FASTEST)), model.lag)
+        left = sharpening.T @ (root[:, None] * overlap @ vectors)
+        flux = -(left * rates) @ left.T / totals * (group[:, None] == group)
         return cls(weights / totals, flux, np.unique(group, return_inverse=True)[1])
 
     @property
@@ -55,6 +61,13 @@ class RateModel(Record):
         """The mean time from entering each state to entering another of its group; infinite if it has no other."""
         alone = np.bincount(self.group)[self.group] == 1
         return np.where(alone, np.inf, self.populations / np.maximum(-np.diag(self.flux), 1e-300))
+
+    @property
+    def timescales(self) -> Array:
+        """The relaxation times of the exchange within groups, slowest first."""
+        root = np.sqrt(self.populations)
+        rates = np.linalg.eigvalsh(-self.flux / np.outer(root, root))[self.group.max() + 1 :]
+        return 1 / np.maximum(rates, 1e-300)
 
     @cached_property
     def passage_times(self) -> Array:

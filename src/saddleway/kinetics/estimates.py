@@ -63,5 +63,5 @@ class Discretisation:
 
     @property
     def longest_lag(self) -> int:
-        """A third of a typical run. Longer lags leave out much of the data."""
-        return max(int(self.runs.typical_length / 3), 1)
+        """Half of a typical run. Longer lags leave out most of the data."""
+        return max(int(self.runs.typical_length / 2), 1)

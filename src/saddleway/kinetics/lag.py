@@ -1,17 +1,16 @@
 """The lag of the Markov model: the shortest at which its timescales have levelled off."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from saddleway.kinetics.estimates import Discretisation
-from saddleway.store import Array
+from saddleway.kinetics.partition import Partition
 
 
 @dataclass(frozen=True, kw_only=True)
 class LagChoice:
-    """Lags double in turn. The drift is the mean logarithmic growth of the slowest timescales in one doubling.
+    """Lags double in turn. The drift is the relative change in one doubling of the timescales between the states.
 
     Parameters
     ----------
@@ -20,45 +19,39 @@ class LagChoice:
     noise_share
         With plenty of data, the lag grows on until the drift is under this share of the timescales' standard error, so
         that the bias does not exceed the noise.
+    most_refinement
+        For that the lag grows by at most this factor, which divides the bias by as much.
     least_drift
         Less than this is never worth a longer lag.
     tolerable_drift
         This much is accepted where a longer lag would lose a state. The intervals allow for the drift.
-    n_processes
-        The drift is taken over at most so many processes. Faster ones would ask for a lag that hides their own states.
     """
 
     level_drift: float = 0.1
     noise_share: float = 0.4
+    most_refinement: int = 4
     least_drift: float = 0.01
     tolerable_drift: float = 0.25
-    n_processes: int = 3
 
-    def drift(self, data: Discretisation, lag: int, n_slow: int) -> float:
-        """Of the `n_slow` processes between states, from `lag` to twice that; NaN if the runs are too short for it."""
-        if 2 * lag > data.longest_lag:
-            return np.nan
-        shorter, longer = (self._slowest(data, own, n_slow) for own in (lag, 2 * lag))
-        n = min(len(shorter), len(longer))
-        resolved = shorter[:n] > lag
-        return float(np.log(longer[:n] / shorter[:n])[resolved].mean()) if resolved.any() else 0.0
-
-    def choose(self, data: Discretisation, shortest: int, n_slow: int, n_resolved: Callable[[int], int]) -> int:
+    def choose(self, partition: Partition, shortest: int, shortest_lifetime: float) -> int:
         """The first lag from `shortest` on at which the timescales are level; else the one at which they drift least.
 
-        `n_resolved(lag)` is the number of states that outlast a lag.
+        A state is lost if its lifetime is under `shortest_lifetime` lags.
         """
-        lag, drifts = shortest, {}
-        while 2 * lag <= data.longest_lag and self._slowest(data, lag, n_slow).max(initial=0) > 2 * lag:
-            drifts[lag] = abs(self.drift(data, lag, n_slow))
-            if drifts[lag] < self.tolerable_drift and n_resolved(2 * lag) < n_resolved(lag):
+        lag, longest, drifts = shortest, partition.data.longest_lag, {}
+        while 2 * lag <= longest and partition.timescales(lag).max(initial=0) > lag:
+            drift = drifts[lag] = partition.drift(lag)
+            kept, kept_later = (partition.n_outlasting(own, shortest_lifetime) for own in (lag, 2 * lag))
+            if drift < self.least_drift or (drift < self.tolerable_drift and kept_later < kept):
                 return lag
-            if drifts[lag] < self.level_drift:
-                replicas = data.at(lag).resampled_timescales(len(self._slowest(data, lag, n_slow)))
-                noise = np.log(replicas).std(axis=0).mean()
-                if n_slow == 0 or drifts[lag] < max(self.noise_share * noise, self.least_drift):
+            if drift < self.level_drift:
+                if drift < self.noise_share * partition.noise(lag):
                     return lag
+                longest = min(longest, 2 * self.most_refinement * lag)
             lag *= 2
+        if min(drifts.values(), default=0) > self.tolerable_drift:  # then no lag is worth losing a state for
+            most = partition.n_outlasting(shortest, shortest_lifetime)
+            drifts = {lag: drifts[lag] for lag in drifts if partition.n_outlasting(lag, shortest_lifetime) >= most}
         return min(drifts, key=drifts.__getitem__, default=shortest)
 
     def tested(self, data: Discretisation, lag: int) -> list[int]:
@@ -68,7 +61,3 @@ class LagChoice:
         multiples = [lag * 2**power for power in range(1, int(np.log2(max(longest / lag, 1))) + 1)]
         fractions = [lag >> power for power in (3, 2, 1) if lag >> power]
         return [*fractions, lag, *multiples[:3], *multiples[4::2]]
-
-    def _slowest(self, data: Discretisation, lag: int, n_slow: int) -> Array:
-        """The timescales of the processes between states; with one state, the slowest within it."""
-        return data.at(lag).model.timescales[: np.clip(n_slow, 1, self.n_processes)]

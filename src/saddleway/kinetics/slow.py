@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.special import ndtri
 
 from saddleway.errors import require
 from saddleway.features.base import Features, Featurizer
 from saddleway.parallel import thread_map
-from saddleway.runs import Runs, sampled, spaced
+from saddleway.runs import Runs, sampled
 from saddleway.store import Array, Record
 
 BLOCK_VALUES = 2**20
 
 
 class SlowCoordinates(Record):
-    """z = (embed(x) − mean) @ projection, slowest first. Each has a spread that grows with its slowness."""
+    """z = (embed(x) − mean) @ projection, slowest first."""
 
     featurizer: Featurizer
     mean: Array
@@ -23,10 +24,20 @@ class SlowCoordinates(Record):
     """Shape (embedded features, coordinates)."""
     autocorrelations: Array
     """Of each coordinate, averaged over the lags."""
+    window: int = 1
+    """The frames that the coordinates are averaged over before they are put in cells."""
 
     def transform(self, frames: Array) -> Array:
         """The slow coordinates of a block of frames, of shape (frames, coordinates)."""
         return (self.featurizer.embed(frames) - self.mean) @ self.projection
+
+    def averaged(self, coordinates: Array, runs: Runs) -> Array:
+        """The moving average of new runs' coordinates; or themselves, if their frames do not follow one another."""
+        rows, slowest = runs.lagged(self.window, 100_000), coordinates[:, 0]
+        if self.window == 1 or len(rows) < 10 * self.window:
+            return coordinates
+        memory = np.mean(slowest[rows] * slowest[rows + 1]) / np.mean(slowest[rows] ** 2)
+        return moving_average(coordinates, runs, self.window) if memory > self.autocorrelations[0] / 2 else coordinates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,16 +69,16 @@ class TICA:
     """
 
     n_coordinates: int = 10
-    least_autocorrelation: float = 0.15
+    least_autocorrelation: float = 0.1
     structured: float = 0.2
-    gaussian_weight: float = 0.3
+    gaussian_weight: float = 0.15
     longest_lag: float = 1 / 8
     most_features: int = 300
     frames_per_feature: int = 50
     sample: int = 12_000_000
 
     def fit(self, features: Features) -> SlowCoordinates:
-        """The slow coordinates of features whose runs hold at least one pair of consecutive frames."""
+        """The slow coordinates, of unit variance, of features whose runs hold at least one pair of consecutive frames."""
         limit = int(np.clip(features.runs.n_frames // self.frames_per_feature, 2, self.most_features))
         if len(features.featurizer.periods) > limit:
             features = features.select(self._slowest_features(features, limit))
@@ -86,11 +97,19 @@ class TICA:
         projection = whitening @ rotation[:, np.flatnonzero(slow)]
         largest = abs(projection * np.nan_to_num(scales, posinf=0)[:, None]).argmax(axis=0)
         projection *= np.sign(projection[largest, np.arange(len(largest))])
-        sample = features.points(spaced(features.runs.n_frames, 4000)) - mean
-        structure = np.clip(negentropy(sample @ projection) / self.structured, self.gaussian_weight, 1)
-        weights = np.maximum(autocorrelations[slow], 1e-3) * structure
-        projection *= weights / weights.max()
         return SlowCoordinates(features.featurizer, mean, projection.astype(np.float32), autocorrelations[slow])
+
+    def kinetic_map(self, coordinates: Array, autocorrelations: Array) -> Array:
+        """A scale for each coordinate, after which the widest has a spread of 1.
+
+        `coordinates` are those of `fit`, or a moving average of them. Averaging takes away variance that had no
+        autocorrelation.
+        """
+        sample = sampled(coordinates, 5000)
+        spreads = np.maximum(sample.std(axis=0, dtype=float), 1e-6)
+        slowness = np.clip(autocorrelations / np.minimum(spreads, 1) ** 2, 1e-3, 1)
+        weights = slowness * np.clip(negentropy(sample / spreads) / self.structured, self.gaussian_weight, 1)
+        return (weights / weights.max() / np.clip(spreads, 0.1, None)).astype(np.float32)
 
     def _slowest_features(self, features: Features, n: int) -> Array:
         """The `n` columns that have the highest autocorrelation by themselves, in ascending order."""
@@ -131,6 +150,14 @@ class TICA:
         starts, stops = np.concatenate(rows), np.concatenate([own + lag for own, lag in zip(rows, lags, strict=True)])
         order = np.argsort(starts, kind="stable")
         return starts[order], stops[order]
+
+
+def moving_average(values: Array, runs: Runs, window: int) -> Array:
+    """A new array of each row's mean with its neighbours in the run, over an odd number of rows."""
+    averaged = np.empty_like(values)
+    for rows in runs.slices():
+        uniform_filter1d(values[rows], window, axis=0, output=averaged[rows], mode="reflect")
+    return averaged
 
 
 def negentropy(values: Array, n_quantiles: int = 50) -> Array:

@@ -41,6 +41,8 @@ class Evidence:
         The greatest ratio of a time's upper limit to its lower one.
     widest_population
         A population whose interval is narrower than this is given, even if the state was seldom entered.
+    largest_mismatch
+        Where the model has over so many times the passages that are seen, only those seen count as evidence.
     largest_outside
         Populations are those within the group of states that holds most frames. They are given only if at most this
         share of the frames is in states from which no run comes to that group.
@@ -49,6 +51,7 @@ class Evidence:
     fewest_passages: int = 3
     widest_interval: float = 30.0
     widest_population: float = 0.25
+    largest_mismatch: float = 3.0
     largest_outside: float = 0.1
 
     def weigh(
@@ -75,8 +78,8 @@ class Evidence:
         """
         seen, exits = visits.bottlenecks(), visits.exits
         together = rates.group[:, None] == rates.group
-        barrier_starts //= visits.n_states
-        evidence = seen + barrier_starts * together
+        unseen = barrier_starts // visits.n_states * ~self._contradicted(rates, visits)
+        evidence = seen + unseen[:, None] * together
         models = (rates, other_lag, *replicas)
         durations = visits.stop - visits.start
 
@@ -103,7 +106,7 @@ class Evidence:
                         totals(arrivals, 0 * visits.state, 1),
                     )
                     passages[:, source, target] = (times / counts)[:, 0]
-            lifetime_evidence = exits.sum(axis=1) + barrier_starts * (together.sum(axis=1) > 1)
+            lifetime_evidence = exits.sum(axis=1) + unseen * (together.sum(axis=1) > 1)
             passage_times = self._times(passages, drift, evidence, waited, seen, resampling)
             passage_times[:, np.arange(n), np.arange(n)] = np.nan
             populations = np.array([model.populations for model in models])
@@ -115,6 +118,16 @@ class Evidence:
                 seen,
                 rates,
             )
+
+    def _contradicted(self, rates: RateModel, visits: Visits) -> Array:
+        """Whether the model has far more exits from each state than the runs show, as noise at a boundary makes it.
+
+        Short runs cut passages off, but as many in one direction as in the other. So the share of the model's passages
+        that is seen one way says how many should be seen the other way.
+        """
+        expected = np.maximum(rates.flux, 1e-300) * (visits.times / rates.populations)[:, None]
+        visible = expected * np.minimum(visits.exits / np.maximum(expected, 1e-300), 1).T
+        return np.any(visible > self.largest_mismatch * (visits.exits + self.fewest_passages), axis=1)
 
     def _times(
         self, values: Array, drift: float, evidence: Array, waited: Array, seen: Array, resampling: Resampling
@@ -136,7 +149,8 @@ class Evidence:
         outside = ~main & ~visits.bottlenecks()[:, main].any(axis=1)
         if main.sum() == 1 or visits.times[outside].sum() > self.largest_outside * visits.times.sum():
             return np.full((3, len(group)), np.nan)
-        entries = np.where(np.eye(len(group), dtype=bool), 0, evidence)[main].max(axis=0)
+        links = np.where(np.eye(len(group), dtype=bool), 0, evidence)
+        entries = np.minimum(links[main].max(axis=0), links[:, main].max(axis=1))
         bias = np.nan_to_num(abs(logit(values[1]) - logit(values[0])) / 2, posinf=0)
         low, high = resampling.interval(values[0], values[2:], "logit", bias, 1 / np.sqrt(np.maximum(entries, 1)))
         exchanging = np.isfinite(passages[0][np.ix_(main, main)]) | np.eye(main.sum(), dtype=bool)

@@ -129,7 +129,7 @@ LAYOUTS = {
     ),
     "slow_coordinates": Layout(
         "SlowCoordinates",
-        {"featurizer": "", "mean": "features", "projection": "features slow", "autocorrelations": "slow"},
+        {"featurizer": "", "mean": "features", "projection": "features slow", "autocorrelations": "slow", "window": ""},
     ),
     "markov_model": Layout("MarkovModel", {"joint": "cells cells", "component": "cells", "lag": ""}),
     "resampling": Layout("Resampling", {"blocks": "blocks frames", "weights": "resamples blocks"}),

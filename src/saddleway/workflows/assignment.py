@@ -9,7 +9,7 @@ from pandas import DataFrame
 
 from saddleway import io
 from saddleway.errors import SaddlewayError, require
-from saddleway.kinetics import KineticModel
+from saddleway.kinetics import SlowCoordinates
 from saddleway.metrics import distinct, nearest, pack
 from saddleway.notices import Notice
 from saddleway.results import Landscape, Pathways, Space, States
@@ -83,17 +83,20 @@ def _open_like(result: Landscape | Pathways, runs: Any, options: io.ReadOptions)
 def _place_new_frames(result: Landscape, states: States | None, dataset: io.Dataset) -> dict[str, Array]:
     ours, read = result.reading.molecule, dataset.reading.molecule
     atoms = ours.match_atoms(read)[1] if ours and read and read.n_atoms > ours.n_atoms else slice(None)
-    placed = dataset.collect(partial(_project, result.space, atoms, states.model if states else None), "Projecting")
-    columns = place_on_landscape(result, placed[:, 1:-1], placed[:, -1])
+    placed = dataset.collect(
+        partial(_project, result.space, atoms, states.model.slow if states else None), "Projecting"
+    )
+    w, residuals, slow = np.split(placed, [len(result.modes), len(result.modes) + 1], axis=1)
+    columns = place_on_landscape(result, w, residuals[:, 0])
     if result.metastable:
-        columns["state"] = np.array([*result.metastable.names, ""], object)[placed[:, 0].astype(int)]
+        labels = states.model.assign(slow, dataset.reading.runs) if states else np.full(len(w), -1)
+        columns["state"] = np.array([*result.metastable.names, ""], object)[labels]
     return columns
 
 
-def _project(space: Space, atoms: Array | slice, model: KineticModel | None, frames: Array) -> Array:
-    """Columns for the state (−1 without a model), the mode coordinates of the `atoms`, and the residual."""
-    states = model.assign(frames) if model else np.full(len(frames), -1)
-    return np.column_stack([states.astype(np.float32), *space.place(frames[:, atoms])])
+def _project(space: Space, atoms: Array | slice, slow: SlowCoordinates | None, frames: Array) -> Array:
+    """Columns for the mode coordinates of the `atoms`, their residual, and any slow coordinates."""
+    return np.column_stack([*space.place(frames[:, atoms]), *([slow.transform(frames)] if slow else [])])
 
 
 def place_on_landscape(result: Landscape, w: Array, residuals: Array) -> dict[str, Array]:
