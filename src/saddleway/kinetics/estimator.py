@@ -10,13 +10,15 @@ from saddleway.kinetics.cells import Cells
 from saddleway.kinetics.estimates import Discretisation
 from saddleway.kinetics.lag import LagChoice
 from saddleway.kinetics.metastable import BarrierSearch
-from saddleway.kinetics.model import KineticModel
+from saddleway.kinetics.model import KineticModel, label_frames
 from saddleway.kinetics.partition import Partition
 from saddleway.kinetics.resampling import Resampling
 from saddleway.kinetics.slow import TICA, SlowCoordinates, moving_average
 from saddleway.kinetics.times import Evidence, StateKinetics
 from saddleway.kinetics.validation import ChapmanKolmogorov, ImpliedTimescales
+from saddleway.metrics import contingency
 from saddleway.runs import Runs
+from saddleway.store import Array
 
 FEWEST_PAIRS = 20
 """Fewer pairs of consecutive frames than this give no model at all."""
@@ -66,7 +68,7 @@ class MarkovStateModel:
 
     lag: int | None = None
     n_states: int | None = None
-    shortest_lifetime: float = 3.0
+    shortest_lifetime: float = 2.0
     most_states: int = 20
     windows: tuple[int, ...] = (3, 7, 15, 31)
     between_states: float = 0.9
@@ -83,9 +85,7 @@ class MarkovStateModel:
     def fit(self, features: Features) -> KineticModel:
         """The model of features whose frames follow one another in time."""
         self._check(features.runs)
-        slow, partition, mixing_lag = self._find_basins(features)
-        # A moving average raises the timescales at lags near its width, which would pass for a plateau.
-        shortest = mixing_lag if slow.window == 1 else max(mixing_lag, min(2 * slow.window + 2, partition.data.longest_lag // 2))
+        slow, partition, shortest = self._find_basins(features)
         lag = self.lag or self.lag_choice.choose(partition, shortest, self.shortest_lifetime)
         partition = self._by_population(self._resolve(partition, lag), lag)
 
@@ -105,6 +105,7 @@ class MarkovStateModel:
             slow,
             partition.centres,
             data.cells,
+            label_frames(data.cells, data.runs, memberships, partition.basins(lag), lag),
             data.at(lag).model,
             partition.basins(lag),
             partition.cores,
@@ -132,7 +133,7 @@ class MarkovStateModel:
         )
 
     def _find_basins(self, features: Features) -> tuple[SlowCoordinates, Partition, int]:
-        """The slow coordinates, their cells in basins, and the lag at which the cells mix.
+        """The slow coordinates, their cells in basins, and the shortest lag that those cells allow.
 
         Noise that carries frames across a boundary makes the timescales drift steeply at short lags. The coordinates are
         then averaged over wider and wider windows, for as long as that lessens the drift and loses no basin.
@@ -141,26 +142,33 @@ class MarkovStateModel:
         resampling = Resampling.of(runs, self.n_resamples, self.seed)
         coordinates = features.source.collect(slow.transform, "Slow coordinates")
 
-        def attempt(window: int) -> tuple[SlowCoordinates, Partition, int]:
+        def attempt(window: int, known: Array | None = None) -> tuple[SlowCoordinates, Partition, int]:
+            """`known` is the basin of each row with a narrower window. An average can blur a shallow barrier away."""
             points = moving_average(coordinates, runs, window)
             scales = self.tica.kinetic_map(points, slow.autocorrelations)
             points *= scales
             centres, cells, lag = self.cells.fit(points, runs, self.seed)
             data, lag = Discretisation(cells, len(centres), runs, resampling), max(lag, (window + 1) // 2)
-            partition = Partition.of(data, centres, self.barriers.fit(data.at(lag)), lag)
+            basins = self.barriers.fit(data.at(lag))
+            if known is not None and basins.max() < known.max():
+                votes = contingency(cells, len(centres), known, known.max() + 1)
+                basins = np.unique(votes.argmax(axis=1), return_inverse=True)[1]
+            partition = Partition.of(data, centres, basins, lag)
+            partition = Partition.of(data, centres, partition.basins(lag), lag)  # now bounded where committors are ½
+            if window > 1:  # an average raises the timescales at lags near its width, which would pass for a plateau
+                lag = max(lag, min(2 * window + 2, data.longest_lag // 2))
             return slow.replace(projection=slow.projection * scales, window=window), partition, lag
 
         best = attempt(1)
         for window in self.windows:
-            lag, earlier = 2 ** window.bit_length(), best[1]
+            lag, (_, earlier, earlier_lag) = window + 1, best
             steep = earlier.drift(lag // 2) > self.lag_choice.level_drift
             if not steep or 2 * lag > earlier.data.longest_lag or lag > (self.lag or lag):
                 break
-            found = attempt(window)
-            gained = found[1].n_outlasting(lag, self.shortest_lifetime) - earlier.n_outlasting(
-                best[2], self.shortest_lifetime
-            )
-            if gained < 0 or (gained == 0 and found[1].drift(lag) >= earlier.drift(lag)):
+            _, later, later_lag = found = attempt(window, earlier.basins(earlier_lag).astype(np.int16)[earlier.data.cells])
+            gained = later.n_outlasting(later_lag, self.shortest_lifetime)
+            gained -= earlier.n_outlasting(earlier_lag, self.shortest_lifetime)
+            if gained < 0 or (gained == 0 and later.drift(lag) >= earlier.drift(lag)):
                 break
             best = found
         return best

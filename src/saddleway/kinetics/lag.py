@@ -24,7 +24,9 @@ class LagChoice:
     least_drift
         Less than this is never worth a longer lag.
     tolerable_drift
-        This much is accepted where a longer lag would lose a state. The intervals allow for the drift.
+        This much drift of the slowest timescale is accepted where a longer lag would lose a state. The intervals allow for the drift.
+    margin
+        A longer lag counts as losing a state unless the state outlasts the least lifetime by this factor.
     """
 
     level_drift: float = 0.1
@@ -32,6 +34,7 @@ class LagChoice:
     most_refinement: int = 4
     least_drift: float = 0.01
     tolerable_drift: float = 0.25
+    margin: float = 1.5
 
     def choose(self, partition: Partition, shortest: int, shortest_lifetime: float) -> int:
         """The first lag from `shortest` on at which the timescales are level; else the one at which they drift least.
@@ -41,8 +44,9 @@ class LagChoice:
         lag, longest, drifts = shortest, partition.data.longest_lag, {}
         while 2 * lag <= longest and partition.timescales(lag).max(initial=0) > lag:
             drift = drifts[lag] = partition.drift(lag)
-            kept, kept_later = (partition.n_outlasting(own, shortest_lifetime) for own in (lag, 2 * lag))
-            if drift < self.least_drift or (drift < self.tolerable_drift and kept_later < kept):
+            kept = partition.n_outlasting(lag, shortest_lifetime)
+            kept_later = partition.n_outlasting(2 * lag, self.margin * shortest_lifetime)
+            if drift < self.least_drift or (kept_later < kept and partition.drift(lag, 1) < self.tolerable_drift):
                 return lag
             if drift < self.level_drift:
                 if drift < self.noise_share * partition.noise(lag):
@@ -55,9 +59,9 @@ class LagChoice:
         return min(drifts, key=drifts.__getitem__, default=shortest)
 
     def tested(self, data: Discretisation, lag: int) -> list[int]:
-        """The lags that a model is tested at: shorter ones, and its multiples up to about its slowest timescale."""
+        """The lags that a model is tested at: shorter ones, and multiples up to its slowest timescale, or 32 lags."""
         slowest = data.at(lag).model.timescales.max(initial=0)
-        longest = min(max(slowest, 4 * lag), data.longest_lag)
+        longest = min(max(slowest, 32 * lag), data.longest_lag)
         multiples = [lag * 2**power for power in range(1, int(np.log2(max(longest / lag, 1))) + 1)]
         fractions = [lag >> power for power in (3, 2, 1) if lag >> power]
         return [*fractions, lag, *multiples[:3], *multiples[4::2]]

@@ -20,8 +20,8 @@ class BarrierSearch:
     Parameters
     ----------
     least_barrier
-        In kT, seen from the shallower side. Recrossings within one lag hide part of a barrier, so this is less than the
-        1 kT that is usually asked of a state.
+        In kT, seen from the shallower side: a little under the 1 kT that is usually asked of a state, since recrossings
+        within one lag hide part of any barrier.
     sigmas
         The barrier must be this many standard errors above `noise_barrier`. The error comes from resampling, and from
         the number of crossings that were counted.
@@ -31,7 +31,7 @@ class BarrierSearch:
         Cuts are sought along this many of each part's slowest eigenvectors. A rare state is seldom the slowest.
     """
 
-    least_barrier: float = 0.6
+    least_barrier: float = 0.8
     sigmas: float = 3.0
     noise_barrier: float = 0.2
     n_directions: int = 8
@@ -63,22 +63,37 @@ class BarrierSearch:
         best, side = self.least_barrier, None
         for direction in _slow_directions(fluxes[0], self.n_directions)[1]:
             order = np.argsort(direction, kind="stable")
-            flux, crossings = _cut_profile(fluxes[0], order), _cut_profile(seen, order)
-            # One crossing is added to every cut, so that the barrier of a cut that nothing crosses is a lower bound.
-            flux += flux / np.maximum(crossings, 1e-9) * (crossings > 0) + (crossings <= 0)
-            before, after = _running_argmax(flux), len(flux) - 1 - _running_argmax(flux[::-1])[::-1]
-            wells = np.where(flux[before] < flux[after], before, after)
-            barriers = np.log(flux[wells] / flux)
-            counting_errors = np.sqrt(1 / (crossings[wells] + 1) + 1 / (crossings + 1))
-            barriers[barriers < self.noise_barrier + self.sigmas * counting_errors] = 0
+            barriers = self._barriers(fluxes[0], seen, order)[0]
             cut = int(barriers.argmax())
-            if barriers[cut] <= best:
+            if barriers[cut] + _hidden_depth(0) <= best:
                 continue
+            # An eigenvector may fold a channel back on itself, so that its cuts cross it twice and show a well that is
+            # not there. Ordered by their distance in time from the cut, the cells cannot.
+            near, far = _outward(fluxes[0], order[: cut + 1]), _outward(fluxes[0], order[cut + 1 :])
+            order = np.r_[near[::-1], far]
+            barriers, wells = self._barriers(fluxes[0], seen, order)
             sides = (np.argsort(order)[:, None] <= [wells[cut], cut]).astype(float)
             well, top = np.log(np.sum(sides * (fluxes[1:] @ (1 - sides)), axis=1) + 1e-9).T
-            if barriers[cut] > self.noise_barrier + self.sigmas * np.std(well - top):
-                best, side = barriers[cut], sides[:, 1] > 0
+            shallower = near if wells[cut] < cut else far
+            memory = _slow_directions(fluxes[0][np.ix_(shallower, shallower)], 1)[0].max(initial=0)
+            height = barriers[cut] + _hidden_depth(memory)
+            if height > best and barriers[cut] > self.noise_barrier + self.sigmas * np.std(well - top):
+                best, side = height, sides[:, 1] > 0
         return side
+
+    def _barriers(self, flux: Array, seen: Array, order: Array) -> tuple[Array, Array]:
+        """For each cut through the cells in `order`: its barrier in kT, and the cut through the shallower well beside it.
+
+        A barrier that the counts do not show to be significant is zero.
+        """
+        profile, crossings = _cut_profile(flux, order), _cut_profile(seen, order)
+        # One crossing is added to every cut, so that the barrier of a cut that nothing crosses is a lower bound.
+        profile = np.where(crossings > 0, profile * (1 + 1 / np.maximum(crossings, 1e-9)) + 1e-9, 1)
+        before, after = _running_argmax(profile), len(profile) - 1 - _running_argmax(profile[::-1])[::-1]
+        wells = np.where(profile[before] < profile[after], before, after)
+        barriers = np.log(profile[wells] / profile)
+        errors = np.sqrt(1 / (crossings[wells] + 1) + 1 / (crossings + 1))
+        return np.where(barriers > self.noise_barrier + self.sigmas * errors, barriers, 0), wells
 
 
 def split_slowest(joint: Array, basins: Array) -> Array:
@@ -97,6 +112,23 @@ def _slow_directions(flux: Array, n: int) -> tuple[Array, Array]:
     root = np.sqrt(flux.sum(axis=1) + 1e-300)
     values, vectors = np.linalg.eigh(flux / np.outer(root, root))
     return values[-2 : -2 - n : -1], vectors.T[-2 : -2 - n : -1] / root
+
+
+def _hidden_depth(memory: float) -> float:
+    """In kT, what a barrier loses because its well keeps only this share of its memory over one lag.
+
+    A two-state exchange makes −ln λ crossings for every 1 − λ that are seen. Half of that correction is taken, and for
+    λ down to e⁻², since some crossings of the barrier go unseen too.
+    """
+    memory = float(np.clip(memory, np.exp(-2), 1 - 1e-9))
+    return np.log(-np.log(memory) / (1 - memory)) / 2
+
+
+def _outward(flux: Array, cells: Array) -> Array:
+    """Some cells, ordered by the mean time that it takes to leave them for the others, shortest first."""
+    totals = flux[cells].sum(axis=1) + 1e-300
+    times = np.linalg.solve(np.eye(len(cells)) * (1 + 1e-9) - flux[np.ix_(cells, cells)] / totals[:, None], np.ones(len(cells)))
+    return cells[np.argsort(times, kind="stable")]
 
 
 def _cut_profile(flux: Array, order: Array) -> Array:

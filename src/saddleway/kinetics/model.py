@@ -8,7 +8,7 @@ import numpy as np
 from saddleway.kinetics.cells import assign_cells
 from saddleway.kinetics.markov import MarkovModel
 from saddleway.kinetics.resampling import Resampling
-from saddleway.kinetics.slow import SlowCoordinates
+from saddleway.kinetics.slow import SlowCoordinates, moving_average
 from saddleway.kinetics.times import StateKinetics
 from saddleway.kinetics.validation import ChapmanKolmogorov, ImpliedTimescales
 from saddleway.runs import Runs
@@ -26,6 +26,8 @@ class KineticModel(Record):
     """Of the cells, in the slow coordinates."""
     cells: Array
     """The cell of each row."""
+    labels: Array
+    """The state of each row; see `label_frames`."""
     markov: MarkovModel
     cell_states: Array
     """The state of each cell."""
@@ -55,11 +57,6 @@ class KineticModel(Record):
         return self.markov.lag
 
     @cached_property
-    def labels(self) -> Array:
-        """The state of each row."""
-        return self.cell_states.astype(np.int16)[self.cells]
-
-    @cached_property
     def cores(self) -> Array:
         """The state whose core each row is in, or −1."""
         return self.cell_cores.astype(np.int16)[self.cells]
@@ -76,4 +73,24 @@ class KineticModel(Record):
 
     def assign(self, coordinates: Array, runs: Runs) -> Array:
         """The state of each frame of some new runs, from their slow coordinates as `slow.transform` gives them."""
-        return self.cell_states[assign_cells(self.slow.averaged(coordinates, runs), self.centres)]
+        consecutive = self.slow.are_consecutive(coordinates, runs)
+        cells = assign_cells(moving_average(coordinates, runs, self.slow.window if consecutive else 1), self.centres)
+        return label_frames(cells, runs, self.memberships, self.cell_states, self.lag if consecutive else 1)
+
+
+def label_frames(cells: Array, runs: Runs, memberships: Array, cell_states: Array, lag: int) -> Array:
+    """The state in which each frame's membership is highest, averaged over a quarter of a lag around it.
+
+    A frame on a barrier then goes with the frames before and after it, and not by the accident of its cell.
+    """
+    window = lag // 4 | 1
+    if window == 1:
+        return cell_states.astype(np.int16)[cells]
+    known = memberships.any(axis=1, keepdims=True)
+    weights = np.where(known, memberships, np.eye(memberships.shape[1])[cell_states]).astype(np.float32)
+    labels, highest = np.zeros(len(cells), np.int16), np.full(len(cells), -1, np.float32)
+    for state, own in enumerate(weights.T):
+        averaged = moving_average(own[cells], runs, window)
+        labels[averaged > highest] = state
+        np.maximum(highest, averaged, out=highest)
+    return labels

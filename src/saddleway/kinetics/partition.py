@@ -80,7 +80,7 @@ class Partition:
         """Of the exchange between the basins, slowest first. With one basin, the slowest within it."""
         return self.rates(lag).timescales if self.n_basins > 1 else self.data.at(lag).model.timescales[:1]
 
-    def drift(self, lag: int) -> float:
+    def drift(self, lag: int, n_slowest: int | None = None) -> float:
         """The root mean square of the change in the logarithms of the `timescales` when the lag is doubled.
 
         It is NaN if the runs are too short for that. Timescales under the lag are left out.
@@ -88,7 +88,7 @@ class Partition:
         if 2 * lag > self.data.longest_lag:
             return np.nan
         shorter, longer = self.timescales(lag), self.timescales(2 * lag)
-        shorter = shorter[shorter > lag]
+        shorter = shorter[shorter > lag][:n_slowest]
         n = min(len(shorter), len(longer))
         if not n:
             return np.inf if len(shorter) else 0.0

@@ -13,6 +13,8 @@ from saddleway.runs import Runs, sampled
 from saddleway.store import Array, Record
 
 BLOCK_VALUES = 2**20
+FEWEST_STEPS = 50
+"""Fewer steps do not show whether frames follow one another."""
 
 
 class SlowCoordinates(Record):
@@ -31,13 +33,14 @@ class SlowCoordinates(Record):
         """The slow coordinates of a block of frames, of shape (frames, coordinates)."""
         return (self.featurizer.embed(frames) - self.mean) @ self.projection
 
-    def averaged(self, coordinates: Array, runs: Runs) -> Array:
-        """The moving average of new runs' coordinates; or themselves, if their frames do not follow one another."""
-        rows, slowest = runs.lagged(self.window, 100_000), coordinates[:, 0]
-        if self.window == 1 or len(rows) < 10 * self.window:
-            return coordinates
-        memory = np.mean(slowest[rows] * slowest[rows + 1]) / np.mean(slowest[rows] ** 2)
-        return moving_average(coordinates, runs, self.window) if memory > self.autocorrelations[0] / 2 else coordinates
+    def are_consecutive(self, coordinates: Array, runs: Runs) -> bool:
+        """Whether new frames follow one another, as those of the fit did, so that they may be averaged in time."""
+        rows, slowest = runs.lagged(1, 100_000), coordinates[:, 0]
+        if len(rows) < FEWEST_STEPS:
+            return False
+        return bool(
+            np.mean(slowest[rows] * slowest[rows + 1]) > np.mean(slowest[rows] ** 2) * self.autocorrelations[0] / 2
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,6 +157,8 @@ class TICA:
 
 def moving_average(values: Array, runs: Runs, window: int) -> Array:
     """A new array of each row's mean with its neighbours in the run, over an odd number of rows."""
+    if window == 1:
+        return values.copy()
     averaged = np.empty_like(values)
     for rows in runs.slices():
         uniform_filter1d(values[rows], window, axis=0, output=averaged[rows], mode="reflect")

@@ -7,18 +7,14 @@ from saddleway.kinetics.markov import Counts, MarkovModel
 from saddleway.kinetics.model import KineticModel
 from saddleway.kinetics.resampling import Resampling
 from saddleway.kinetics.times import Evidence
+from saddleway.metrics import contingency
 from saddleway.runs import Runs
 from saddleway.store import Array
 
 
-def _table(first: Array, n_first: int, second: Array, n_second: int) -> Array:
-    """How many rows have each pair of labels."""
-    return np.bincount(first.astype(int) * n_second + second, minlength=n_first * n_second).reshape(n_first, n_second)
-
-
 def shares_in_states(labels: Array, n: int, model: KineticModel) -> Array:
     """The share of each substate's frames that is in each metastable state, of shape (n, states)."""
-    table = _table(labels, n, model.labels, model.n_states)
+    table = contingency(labels, n, model.labels, model.n_states)
     return table / np.maximum(table.sum(axis=1, keepdims=True), 1)
 
 
@@ -31,7 +27,7 @@ def populations(labels: Array, n: int, resampling: Resampling, model: KineticMod
     shares = np.vstack([np.bincount(labels, minlength=n), resampling.totals(rows, labels, n)])
     if model and model.conclusive and np.isfinite(model.kinetics.populations).all():
         n_cells = len(model.centres)
-        table = _table(model.cells, n_cells, labels, n)
+        table = contingency(model.cells, n_cells, labels, n)
         mixtures = table / table.sum(axis=1, keepdims=True)
         observed = np.vstack([table.sum(axis=1), resampling.totals(rows, model.cells, n_cells)])
         equilibrium = np.vstack([model.markov.stationary, model.resampled_stationary])
