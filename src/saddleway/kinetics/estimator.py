@@ -135,15 +135,15 @@ class MarkovStateModel:
     def _find_basins(self, features: Features) -> tuple[SlowCoordinates, Partition, int]:
         """The slow coordinates, their cells in basins, and the shortest lag that those cells allow.
 
-        Noise that carries frames across a boundary makes the timescales drift steeply at short lags. The coordinates are
-        then averaged over wider and wider windows, for as long as that lessens the drift and loses no basin.
+        Noise that carries frames across a boundary makes the timescales drift steeply at short lags. The coordinates
+        are then averaged over wider and wider windows, for as long as that lessens the drift and loses no basin.
         """
         runs, slow = features.runs, self.tica.fit(features)
         resampling = Resampling.of(runs, self.n_resamples, self.seed)
         coordinates = features.source.collect(slow.transform, "Slow coordinates")
 
         def attempt(window: int, known: Array | None = None) -> tuple[SlowCoordinates, Partition, int]:
-            """`known` is the basin of each row with a narrower window. An average can blur a shallow barrier away."""
+            """`known` is the basin of each row without an average, which can blur a shallow barrier away."""
             points = moving_average(coordinates, runs, window)
             scales = self.tica.kinetic_map(points, slow.autocorrelations)
             points *= scales
@@ -165,7 +165,10 @@ class MarkovStateModel:
             steep = earlier.drift(lag // 2) > self.lag_choice.level_drift
             if not steep or 2 * lag > earlier.data.longest_lag or lag > (self.lag or lag):
                 break
-            _, later, later_lag = found = attempt(window, earlier.basins(earlier_lag).astype(np.int16)[earlier.data.cells])
+            unaveraged = (
+                earlier.basins(earlier_lag).astype(np.int16)[earlier.data.cells] if best[0].window == 1 else None
+            )
+            _, later, later_lag = found = attempt(window, unaveraged)
             gained = later.n_outlasting(later_lag, self.shortest_lifetime)
             gained -= earlier.n_outlasting(earlier_lag, self.shortest_lifetime)
             if gained < 0 or (gained == 0 and later.drift(lag) >= earlier.drift(lag)):

@@ -24,7 +24,8 @@ class LagChoice:
     least_drift
         Less than this is never worth a longer lag.
     tolerable_drift
-        This much drift of the slowest timescale is accepted where a longer lag would lose a state. The intervals allow for the drift.
+        This much drift of the slowest timescale is accepted where a longer lag would lose a state. The intervals allow
+        for the drift.
     margin
         A longer lag counts as losing a state unless the state outlasts the least lifetime by this factor.
     """

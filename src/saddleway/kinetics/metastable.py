@@ -82,7 +82,7 @@ class BarrierSearch:
         return side
 
     def _barriers(self, flux: Array, seen: Array, order: Array) -> tuple[Array, Array]:
-        """For each cut through the cells in `order`: its barrier in kT, and the cut through the shallower well beside it.
+        """For each cut through the cells in `order`: its barrier in kT, and the cut through its shallower well.
 
         A barrier that the counts do not show to be significant is zero.
         """
@@ -127,7 +127,9 @@ def _hidden_depth(memory: float) -> float:
 def _outward(flux: Array, cells: Array) -> Array:
     """Some cells, ordered by the mean time that it takes to leave them for the others, shortest first."""
     totals = flux[cells].sum(axis=1) + 1e-300
-    times = np.linalg.solve(np.eye(len(cells)) * (1 + 1e-9) - flux[np.ix_(cells, cells)] / totals[:, None], np.ones(len(cells)))
+    times = np.linalg.solve(
+        np.eye(len(cells)) * (1 + 1e-9) - flux[np.ix_(cells, cells)] / totals[:, None], np.ones(len(cells))
+    )
     return cells[np.argsort(times, kind="stable")]
 
 

@@ -81,7 +81,7 @@ class TICA:
     sample: int = 12_000_000
 
     def fit(self, features: Features) -> SlowCoordinates:
-        """The slow coordinates, of unit variance, of features whose runs hold at least one pair of consecutive frames."""
+        """Slow coordinates of unit variance, from features with at least one pair of consecutive frames."""
         limit = int(np.clip(features.runs.n_frames // self.frames_per_feature, 2, self.most_features))
         if len(features.featurizer.periods) > limit:
             features = features.select(self._slowest_features(features, limit))

@@ -5,13 +5,14 @@ from saddleway.metrics.columns import autocorrelation, column_moments, excess_ku
 from saddleway.metrics.hamming import distinct, hamming_to, is_packed, keep_bits, pack, unpack
 from saddleway.metrics.neighbours import nearest
 from saddleway.metrics.points import as_points, as_tiles, take_columns, tile_distances
-from saddleway.metrics.sums import group_means, group_sums, size_ranks
+from saddleway.metrics.sums import contingency, group_means, group_sums, size_ranks
 
 __all__ = [
     "as_points",
     "as_tiles",
     "autocorrelation",
     "column_moments",
+    "contingency",
     "distinct",
     "excess_kurtosis",
     "group_means",

@@ -41,6 +41,11 @@ def group_means(points: Array, groups: Array, n_groups: int, weights: Array | No
     return sums / np.where(totals > 0, totals, 1)[:, None]
 
 
+def contingency(first: Array, n_first: int, second: Array, n_second: int) -> Array:
+    """How many rows have each pair of labels, of shape (n_first, n_second)."""
+    return np.bincount(first.astype(int) * n_second + second, minlength=n_first * n_second).reshape(n_first, n_second)
+
+
 def size_ranks(sizes: Array) -> Array:
     """New numbers for groups: 0 for the largest, with ties in their old order."""
     return np.argsort(np.argsort(-sizes, kind="stable"))

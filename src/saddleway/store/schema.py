@@ -113,6 +113,7 @@ LAYOUTS = {
             "slow": "",
             "centres": "cells",
             "cells": "frames",
+            "labels": "frames",
             "markov": "",
             "cell_states": "cells",
             "cell_cores": "cells",

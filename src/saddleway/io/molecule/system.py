@@ -20,7 +20,8 @@ LONGEST_BOND = 2.2
 def whole_system(universe: Any, polymer: Selection | None, xyz: Array, box: Array) -> Array:
     """A frame of all the `universe`'s atoms, of shape (atoms, 3), with only those moved that the `box` splits off.
 
-    Atoms belong together if they are in one residue, follow one another in the `polymer`, or are within a bond's length.
+    Atoms belong together if they are in one residue, follow one another in the `polymer`, or are within a bond's
+    length.
     """
     if not is_periodic(np.array(box, float, order="C")):
         return xyz
