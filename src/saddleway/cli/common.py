@@ -3,7 +3,8 @@
 import json
 import logging
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,13 @@ import saddleway
 from saddleway.errors import require
 
 say = logging.getLogger("saddleway").info
+
+
+class _NoteTopology(Action):
+    """Keep each -s with the number of -f that came before it."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, path: Any, flag: str | None = None) -> None:
+        args.topology = [*(args.topology or []), (path, len(args.runs or []))]
 
 
 def add_runs(parser: ArgumentParser, *, required: bool = False) -> None:
@@ -26,7 +34,14 @@ def add_runs(parser: ArgumentParser, *, required: bool = False) -> None:
         metavar="RUN",
         help="trajectories, tables (COLVAR, xvg, CSV) or .npy arrays; each file is an independent run",
     )
-    runs.add_argument("-s", "--topology", type=Path, metavar="TOP", help="PDB, GRO, PSF, PRMTOP, TPR, mmCIF, …")
+    runs.add_argument(
+        "-s",
+        "--topology",
+        type=Path,
+        action=_NoteTopology,
+        metavar="TOP",
+        help="PDB, GRO, PSF, PRMTOP, TPR, mmCIF, …; with several, each serves the -f after it",
+    )
     runs.add_argument("--join", action="store_true", help="the files after each -f are consecutive parts of one run")
     runs.add_argument(
         "--select", metavar="SELECTION", help="in MDAnalysis's language (default: all protein and nucleic acid)"
@@ -81,7 +96,21 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    return given(args, "topology", "select", "columns", "start", "stop", "step", "dt", "ordered")
+    topology = {"topology": _topology(args)} if args.topology else {}
+    return topology | given(args, "select", "columns", "start", "stop", "step", "dt", "ordered")
+
+
+def _topology(args: Namespace) -> Path | list[Path]:
+    """The only -s, or else one for each of `runs_of`."""
+    if len({path for path, _ in args.topology}) == 1:
+        return args.topology[0][0]
+    served = list(pairwise([*(before for _, before in args.topology), len(args.runs or [])]))
+    require(
+        served[0][0] == 0 and all(start < stop for start, stop in served),
+        "With several topologies, each serves the -f after it: -s wt.pdb -f wt.xtc -s mutant.pdb -f mutant.xtc.",
+    )
+    counts = [sum(1 if args.join else len(files) for files in args.runs[start:stop]) for start, stop in served]
+    return [path for (path, _), count in zip(args.topology, counts, strict=True) for _ in range(count)]
 
 
 def check_output(folder: Path, analysis: str, args: Namespace) -> None:

@@ -44,10 +44,14 @@ def trajectory(
     -------
     list of Path
         The files written. Except for PDB, the first frame goes beside `path` as a topology, `NAME.pdb`. DCD holds only
-        evenly spaced times, so other times go to `NAME.times.csv`.
+        evenly spaced times, so other times go to `NAME.times.csv`. Rows with different topologies go to a file
+        for each, such as `NAME.wt.xtc` and `NAME.mutant.xtc`.
     """
     path, rows = Path(path), np.asarray(rows)
     require(len(rows), "There are no such frames, so there is nothing to write.")
+    groups = result.reading.by_topology(rows)
+    if len(groups) > 1:
+        return _trajectory_for_each(result, rows, groups, path, inputs, force)
     times = result.reading.times(rows)
     protected: list[Input] = [*result.inputs, *io.named_files(inputs)]
     check_file(path, force=force, inputs=protected)
@@ -77,6 +81,24 @@ def trajectory(
     if not result.reading.dt:
         log.info("%s", Notice("output.no_times", {"path": str(path)}))
     return targets
+
+
+def _trajectory_for_each(
+    result: Landscape | Pathways, rows: Array, groups: list[tuple[Any, Array]], path: Path, inputs: Any, force: bool
+) -> list[Path]:
+    """A file for each topology, named after it or, if names are alike, numbered in the order that they were given."""
+    stems = {topology.given: Path(topology.name).stem for topology in result.reading.topologies}
+    are_distinct = len(set(stems.values())) == len(stems)
+    names = [stems[topology.given] if are_distinct else topology.given + 1 for topology, _ in groups]
+    paths = [path.with_suffix(f".{name}{path.suffix}") for name in names]
+    for own in paths:
+        check_file(own, force=force, inputs=result.inputs)
+    log.warning("%s", Notice("conditions.written_apart", {"files": [own.name for own in paths]}))
+    return [
+        written
+        for own, (_, places) in zip(paths, groups, strict=True)
+        for written in trajectory(result, rows[places], own, inputs=inputs, force=force)
+    ]
 
 
 def _check_side_file(side_file: Path, path: Path, protected: list[Input], force: bool) -> None:
@@ -113,20 +135,35 @@ def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: A
         )
     else:
         rows, names = result.network.nodes["row"].to_numpy(), [f"node_{k}" for k in result.network.nodes["node"]]
-    dataset = io.reopen(result.reading, rows, inputs, analysed=False)
-    assert dataset.selection
-    molecule, xyz = dataset.selection.molecule, dataset.take(np.arange(len(rows)))
-    fitted = molecule.representatives if molecule.n_residues >= 4 else np.arange(molecule.n_atoms)
-    xyz = superpose(xyz, xyz[0, fitted], fitted)
+    structures = _superposed(result.reading, rows, inputs)
     with new_folder(folder, "set of representatives", force=force, inputs=result.inputs) as draft:
-        for name, own in zip(names, xyz, strict=True):
-            io.write_pdb(draft / f"{name}.pdb", molecule, own[None])
+        for name, (molecule, xyz) in zip(names, structures, strict=True):
+            io.write_pdb(draft / f"{name}.pdb", molecule, xyz[None])
         write_csv(DataFrame({"name": names, **result.reading.origins(rows)}), draft / "index.csv")
         # Only names made here go into the script, never text from the user's files.
         loads = "\n".join(f"load {name}.pdb, state_{name}" for name in names)
         (draft / "view.pml").write_text(
             PYMOL_SCRIPT.format(loads=loads, trace=int(molecule.n_atoms == molecule.n_residues))
         )
+
+
+def _superposed(reading: io.Reading, rows: Array, inputs: Any) -> list[tuple[io.Molecule, Array]]:
+    """The polymer of each row with its own topology's atoms, superposed on the residues that all of them have."""
+    structures: dict[int, tuple[io.Molecule, Array]] = {}
+    reference = None
+    for _, places in reading.by_topology(rows):
+        dataset = io.reopen(reading, rows[places], inputs, analysed=False)
+        assert dataset.selection and reading.molecule
+        molecule, xyz = dataset.selection.molecule, dataset.take(np.arange(len(places)))
+        shared = reading.molecule if reading.topologies else molecule
+        fitted = shared.polymer_atoms
+        fitted = np.intersect1d(shared.representatives, fitted) if shared.n_residues >= 4 else fitted
+        fitted = io.atoms_among(shared, molecule)[fitted] if reading.topologies else fitted
+        reference = xyz[0, fitted] if reference is None else reference
+        structures |= {
+            place: (molecule, own) for place, own in zip(places, superpose(xyz, reference, fitted), strict=True)
+        }
+    return [structures[place] for place in range(len(rows))]
 
 
 def _motions(result: Landscape) -> tuple[io.Molecule, Array, Array]:

@@ -6,11 +6,14 @@ from saddleway.features.contacts import ContactMaps, contact_pairs
 from saddleway.features.dihedrals import backbone_torsions, torsion_features
 from saddleway.features.interface import count_contacts
 from saddleway.features.molecular import Distances, Joined, Torsions, kinetic_featurizer
+from saddleway.features.structural import Contacts, Coordinates
 from saddleway.features.superposition import mean_structure, superpose
 
 __all__ = [
     "Columns",
     "ContactMaps",
+    "Contacts",
+    "Coordinates",
     "Distances",
     "Features",
     "Featurizer",

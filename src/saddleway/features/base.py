@@ -1,7 +1,7 @@
 """Features: named values for every frame of some runs, and the featurizers that make them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -92,6 +92,8 @@ class Features:
     runs: Runs
     weights: Array | None = None
     """The statistical weight of each frame, if the sampling was biased."""
+    structures: FrameSource | None = None
+    """The runs' own frames. `source` differs from them if it holds values from a table or the user's function."""
 
     def values(self, rows: Array) -> Array:
         """Some rows, of shape (rows, columns), in the featurizer's units."""
@@ -103,4 +105,4 @@ class Features:
 
     def select(self, columns: Array) -> Self:
         """Only these columns."""
-        return type(self)(self.featurizer.select(columns), self.source, self.runs, self.weights)
+        return replace(self, featurizer=self.featurizer.select(columns))

@@ -4,6 +4,7 @@ import numpy as np
 
 from saddleway.features.base import Featurizer
 from saddleway.features.dihedrals import backbone_torsions, torsion_features
+from saddleway.features.side_chains import side_chain_torsions
 from saddleway.io import Molecule
 from saddleway.parallel import kernel
 from saddleway.store import Array, read_only
@@ -23,12 +24,20 @@ class Torsions(Featurizer):
     """Such as "φ"."""
     residues: Array
     """The label of each one's residue."""
+    folds: Array | None = None
+    """2 where half a turn swaps equivalent atoms, so that the angle is from −90 to 90; 1 elsewhere, and by default."""
 
     @classmethod
     def of_backbone(cls, molecule: Molecule) -> "Torsions":
         """φ and ψ of proteins and α to ζ of nucleic acids; with only Cα atoms, the torsions along their trace."""
         found = backbone_torsions(molecule.atom_names, molecule.residue_of, molecule.sequence, molecule.rings)
         return cls(found[0], np.array(found[2], str), np.array(molecule.labels)[found[1]])
+
+    @classmethod
+    def of_side_chains(cls, molecule: Molecule) -> "Torsions":
+        """χ1 to χ4 of amino acids, and χ of nucleotides."""
+        quadruples, residues, kinds, folds = side_chain_torsions(molecule)
+        return cls(quadruples, np.array(kinds, str), np.array(molecule.labels)[residues], folds)
 
     @property
     def names(self) -> list[str]:
@@ -40,17 +49,21 @@ class Torsions(Featurizer):
 
     @property
     def periods(self) -> Array:
-        return np.full(len(self.kinds), 360.0)
+        return np.full(len(self.kinds), 360.0) / (1 if self.folds is None else self.folds)
 
     def __call__(self, frames: Array) -> Array:
         points = self.embed(frames)
-        return np.degrees(np.arctan2(points[:, 1::2], points[:, ::2]))
+        return np.arctan2(points[:, 1::2], points[:, ::2]) * (self.periods / (2 * np.pi)).astype(np.float32)
 
     def embed(self, frames: Array) -> Array:
-        return torsion_features(frames, self.quadruples)
+        points = torsion_features(frames, self.quadruples)
+        if self.folds is not None:
+            points.view(np.complex64)[:, self.folds == 2] **= 2  # which doubles the angle
+        return points
 
     def select(self, columns: Array) -> "Torsions":
-        return Torsions(self.quadruples[columns], self.kinds[columns], self.residues[columns])
+        folds = None if self.folds is None else self.folds[columns]
+        return Torsions(self.quadruples[columns], self.kinds[columns], self.residues[columns], folds)
 
 
 class Distances(Featurizer):
@@ -62,13 +75,12 @@ class Distances(Featurizer):
     """The names of the two atoms or residues, of the same shape."""
 
     @classmethod
-    def between(cls, molecule: Molecule, atoms: Array) -> "Distances":
-        """Of every two of some atoms. One that represents its residue goes by the residue's name."""
-        residues = np.array(molecule.labels)[molecule.residue_of[atoms]]
-        full_names = np.strings.add(np.strings.add(residues, " "), molecule.atom_names[atoms])
-        labels = np.where(np.isin(atoms, molecule.representatives), residues, full_names)
+    def between(cls, molecule: Molecule, atoms: Array, most: int = MOST_SITES) -> "Distances":
+        """Of every two of some atoms or, if there are over `most`, of so many evenly spread ones."""
+        if len(atoms) > most:
+            atoms = atoms[np.linspace(0, len(atoms) - 1, most).round().astype(int)]
         pairs = np.column_stack(np.triu_indices(len(atoms), 1))
-        return cls(atoms[pairs], labels[pairs])
+        return cls(atoms[pairs], molecule.atom_labels(atoms)[pairs])
 
     @property
     def names(self) -> list[str]:
@@ -148,6 +160,4 @@ def kinetic_featurizer(molecule: Molecule) -> Joined:
     """
     large = molecule.n_residues >= FEWEST_RESIDUES
     sites = molecule.representatives if large else np.flatnonzero(~np.isin(molecule.elements, ["H", "D"]))
-    if len(sites) > MOST_SITES:
-        sites = sites[np.linspace(0, len(sites) - 1, MOST_SITES).round().astype(int)]
     return Joined((Torsions.of_backbone(molecule), Distances.between(molecule, sites)))

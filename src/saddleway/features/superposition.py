@@ -20,8 +20,13 @@ def superpose(xyz: Array, reference: Array, atoms: Array | None = None) -> Array
     return fitted
 
 
-def mean_structure(xyz: Array, tolerance: float = 1e-4) -> Array:
-    """Superpose on the mean until it moves less than `tolerance` Å, starting from the first frame's orientation."""
+def mean_structure(xyz: Array, tolerance: float = 1e-4, atoms: Array | None = None) -> Array:
+    """Superpose on the mean until it moves less than `tolerance` Å, starting from the first frame's orientation.
+
+    With `atoms`, only those are fitted, and the others are carried along.
+    """
+    if atoms is not None:
+        return superpose(xyz, mean_structure(xyz[:, atoms], tolerance), atoms).mean(axis=0, dtype=float)
     mean = xyz[0] - xyz[0].mean(axis=0, dtype=float)
     for _ in range(50):
         earlier, mean = mean, superpose(xyz, mean).mean(axis=0, dtype=float)

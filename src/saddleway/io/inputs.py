@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import MDAnalysis
 import numpy as np
@@ -34,6 +34,16 @@ class Parts:
         self.files = files
 
 
+class Topology(NamedTuple):
+    """What names the atoms of some runs."""
+
+    universe: Any
+    """None for arrays and tables."""
+    name: str
+    group: Array | None
+    """The atoms of an `AtomGroup`."""
+
+
 @dataclass(frozen=True)
 class Inputs:
     """Opened runs."""
@@ -45,49 +55,89 @@ class Inputs:
     """For each source, whether it is a later part of the run before."""
     kind: str
     """"coordinates", "contacts" or "features"."""
-    universe: Any
-    topology: str
-    group: Array | None
-    """The atoms of an `AtomGroup`."""
+    topologies: list[Topology]
+    topology_of: list[int]
+    """For each source, its index in `topologies`."""
     beside: tuple[Path, ...] = ()
     """The tables that were given beside trajectories."""
 
+    def sources_of(self, topology: int) -> list[Source]:
+        return [source for source, own in zip(self.sources, self.topology_of, strict=True) if own == topology]
+
+    def only(self, kept: Array) -> "Inputs":
+        """Some of the sources, as runs of their own, with the topologies that they need."""
+        needed, topology_of = np.unique(np.array(self.topology_of)[kept], return_inverse=True)
+        sources, topologies = [self.sources[k] for k in kept], [self.topologies[k] for k in needed]
+        return Inputs(sources, list(range(len(kept))), [False] * len(kept), self.kind, topologies, topology_of.tolist())
+
 
 def open_inputs(runs: Any, topology: Any = None, columns: Wanted = None) -> Inputs:
-    """Open every run, and check that they fit the topology and one another. `columns` are those of tables."""
+    """Open every run, and check that they fit their topologies and one another.
+
+    `topology` is one for all runs, or a list with one for each. `columns` are those of tables.
+    """
     items = list(runs) if isinstance(runs, list | tuple) else [runs]
     require(items, "No run was given.")
     parts = [item.files if isinstance(item, Parts) else (item,) for item in items]
     tabular = [all(map(_is_table, files)) for files in parts]
     beside = () if all(tabular) else tuple(Path(file) for files in compress(parts, tabular) for file in files)
-    parts = [files for files, is_tabular in zip(parts, tabular, strict=True) if not (beside and is_tabular)]
-    universe, name, group = _find_topology(parts[0][0] if topology is None else topology, topology is not None)
-    n_atoms = 0 if universe is None else len(universe.atoms)
+    is_run = [not (beside and is_tabular) for is_tabular in tabular]
+    if isinstance(topology, list | tuple) and len(topology) == len(parts):
+        topology = list(compress(topology, is_run))
+    parts = list(compress(parts, is_run))
+    topologies, of_place = _find_topologies([files[0] for files in parts], topology)
+    n_atoms = [0 if one.universe is None else len(one.universe.atoms) for one in topologies]
     listed = [(place, part, item) for place, files in enumerate(parts) for part, item in enumerate(files)]
     with hushed():  # around the threads too, since they share the warning filters
-        paths = list(dict.fromkeys(item for _, _, item in listed if _is_path(item)))
-        files = _open_tables(paths, columns) if all(tabular) else _open_files(paths, n_atoms)
+        paths = {item: n_atoms[of_place[place]] for place, _, item in listed if _is_path(item)}
+        files = _open_tables(list(paths), columns) if all(tabular) else _open_files(paths)
     sources, given, continues = [], [], []
     for place, part, item in listed:
-        opened = files[item] if _is_path(item) else _open(item, f"run {place}", n_atoms)
+        opened = files[item] if _is_path(item) else _open(item, f"run {place}", n_atoms[of_place[place]])
         sources += opened
         given += [place] * len(opened)
         is_one_run = isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup) and is_continuous(item.universe)
         continues += [part > 0 or (is_one_run and k > 0) for k in range(len(opened))]
-    kind = _kind(sources)
-    for source in sources:
+    kind, topology_of = _kind(sources), [of_place[place] for place in given]
+    if kind != "coordinates":
+        topologies, topology_of = [Topology(None, "", None)], [0] * len(sources)
+    for source, own in zip(sources, topology_of, strict=True):
         require(len(source), f"{source.name} holds no frames.")
-        if universe is not None and len(source.shape) == 2:
-            _check_atoms(source, universe, name)
+        if topologies[own].universe is not None:
+            _check_atoms(source, topologies[own].universe, topologies[own].name)
         require(
-            source.shape == sources[0].shape,
+            source.shape == sources[0].shape or len(topologies) > 1,
             f"Frames have shape {sources[0].shape} in {sources[0].name} but {source.shape} in {source.name}.",
         )
-    return Inputs(sources, given, continues, kind, universe if kind == "coordinates" else None, name, group, beside)
+    return Inputs(sources, given, continues, kind, topologies, topology_of, beside)
 
 
-def _open_files(paths: list[Any], n_atoms: int) -> dict[Any, list[Source]]:
-    return dict(zip(paths, thread_map(lambda path: _open(path, "", n_atoms), paths, "Indexing"), strict=True))
+def _find_topologies(items: list[Any], topology: Any) -> tuple[list[Topology], list[int]]:
+    """The different topologies, and the index of each item's. Universes with different atoms each have their own."""
+    keys: list[Any] = [None] * len(items)
+    if isinstance(topology, list | tuple):
+        require(
+            len(topology) == len(items),
+            f"Give one topology for all runs or one for each, not {len(topology)} for {len(items)}.",
+        )
+        named = list(topology)
+        keys = [Path(one).resolve() if _is_path(one) else id(one) for one in named]
+    elif topology is None and all(isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup) for item in items):
+        named = items
+        keys = [(len(u.atoms), *getattr(u.residues, "resnames", ())) for u in (item.universe for item in items)]
+    elif topology is None and all(hasattr(item, "xyz") and hasattr(item, "topology") for item in items):
+        named = items
+        keys = [(item.n_atoms, *(residue.name for residue in item.topology.residues)) for item in items]
+    else:
+        named = [items[0] if topology is None else topology]
+    distinct = list(dict.fromkeys(keys))
+    found = [_find_topology(named[keys.index(key)], topology is not None) for key in distinct]
+    return found, [distinct.index(key) for key in keys]
+
+
+def _open_files(n_atoms: dict[Any, int]) -> dict[Any, list[Source]]:
+    opened = thread_map(lambda path: _open(path, "", n_atoms[path]), list(n_atoms), "Indexing")
+    return dict(zip(n_atoms, opened, strict=True))
 
 
 def _open_tables(paths: list[Any], columns: Wanted) -> dict[Any, list[Source]]:
@@ -121,21 +171,21 @@ def _is_array(item: Any) -> bool:
     return isinstance(item, np.ndarray) or (_is_path(item) and Path(item).suffix.lower() in (".npy", ".npz"))
 
 
-def _find_topology(item: Any, explicit: bool) -> tuple[Any, str, Array | None]:
+def _find_topology(item: Any, explicit: bool) -> Topology:
     if (_is_array(item) or _is_table(item)) and not explicit:
-        return None, "", None
+        return Topology(None, "", None)
     if _is_path(item):
         check_file(Path(item))
         if (embedded := _embedded_topology(Path(item))) is not None:
-            return embedded, str(item), None
+            return Topology(embedded, str(item), None)
         require(explicit or names_atoms(Path(item)), f"{item} does not name its atoms. Give a topology with -s.")
-        return load_topology(Path(item)), str(item), None
+        return Topology(load_topology(Path(item)), str(item), None)
     if isinstance(item, MDAnalysis.Universe | MDAnalysis.AtomGroup):
         require(hasattr(item.atoms, "names") and hasattr(item.atoms, "resnames"), "The universe has no atom names.")
         group = None if item.atoms is item.universe.atoms else item.atoms.ix
-        return item.universe, str(item.universe.filename or "the universe"), group
+        return Topology(item.universe, str(item.universe.filename or "the universe"), group)
     if type(item).__module__.startswith("mdtraj"):
-        return from_mdtraj(getattr(item, "topology", item)), "the MDTraj topology", None
+        return Topology(from_mdtraj(getattr(item, "topology", item)), "the MDTraj topology", None)
     raise _unknown(item)
 
 
@@ -222,5 +272,6 @@ def _check_atoms(source: Source, universe: Any, topology: str) -> None:
     else:
         cause = "The trajectory was probably saved without solvent, or for a group of atoms"
     raise SaddlewayError(
-        f"{topology} has {ours:,} atoms but {source.name} has {theirs:,}. {cause}: give a topology of the same atoms."
+        f"{topology} has {ours:,} atoms but {source.name} has {theirs:,}. {cause}: give a topology of the same atoms. "
+        "Runs with different atoms each take their own: -s TOP -f RUN -s TOP -f RUN."
     )

@@ -10,7 +10,10 @@ import numpy as np
 
 from saddleway.atomic import protect
 from saddleway.errors import require
+from saddleway.io.conditions import SharedAtoms, share_atoms
 from saddleway.io.dataset import Dataset, Piece, gather
+from saddleway.io.ensembles import are_ensembles, use_iterations
+from saddleway.io.formats.sources import Source
 from saddleway.io.inputs import Inputs, needs_topology, open_inputs
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail, Selection, choose_atoms
@@ -30,7 +33,10 @@ class ReadOptions(TypedDict, total=False):
     """Keywords of every function that reads runs."""
 
     topology: Any
-    """A file that names the atoms, unless the runs do so themselves."""
+    """A file that names the atoms, unless the runs do so themselves; or a list with one for each run.
+
+    Runs with different topologies are analysed on the atoms that they share.
+    """
     select: str | None
     """An MDAnalysis selection. By default, every protein and nucleic acid residue."""
     start: int | str | None
@@ -57,21 +63,26 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
     require(columns is None or tables or inputs.beside, "--columns names columns of tables, and -f gives none.")
     headings = tables[0].headings if tables else table_headings(inputs.beside[0], columns) if columns else None
     table_notes = {str(note): note for table in tables for note in table.notes}.values()
-    selection = _select(inputs, options.get("select"), "all" if like else detail, like)
+    selection, sources = _select(inputs, options.get("select"), "all" if like else detail, like)
     selection = same_atoms(like, selection) if like and selection else selection
 
     sketch = Sketcher.of(selection.molecule).distances if selection else sketch_columns
 
     def shapes(files: Array, frames: Array) -> Array:
-        return sketch(Piece(gather(inputs.sources, files, frames), inputs.kind, selection).read()[0])
+        return sketch(Piece(gather(sources, files, frames), inputs.kind, selection).read()[0])
 
     timeline = Timeline(inputs, options.get("dt"), shapes)
-    picked = timeline.pick(options.get("start"), options.get("stop"), options.get("step"))
+    limits, is_ensemble = (options.get("start"), options.get("stop"), options.get("step")), are_ensembles(sources)
+    require(not (is_ensemble and any(inputs.continues)), "Weighted ensembles cannot be joined. Leave out --join.")
+    picked = timeline.pick(None, None, None) if is_ensemble else timeline.pick(*limits)
     stored = options.get("dt") is None and timeline.dt
+    topologies = [
+        InputFile.of(one.name, given=k) for k, one in enumerate(inputs.topologies) if one.universe is not None
+    ]
     reading = Reading(
         kind=inputs.kind,
         molecule=selection.molecule if selection else None,
-        topology=InputFile.of(inputs.topology) if inputs.universe is not None else None,
+        topology=topologies[0] if topologies else None,
         files=tuple(InputFile.of(one.name, len(one), k) for one, k in zip(inputs.sources, inputs.given, strict=True)),
         runs=Runs.of(map(len, picked)),
         file=np.concatenate([run.source for run in picked]),
@@ -90,6 +101,7 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
         notes=(*(selection.notes if selection else ()), *table_notes, *_few(timeline.notes)),
         warnings=_few(timeline.warnings),
         headings=headings,
+        topologies=tuple(topologies[own] for own in inputs.topology_of) if len(topologies) > 1 else (),
         beside=tuple(InputFile.of(str(path)) for path in inputs.beside),
     )
     require(
@@ -97,8 +109,9 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
         f"-f has {counted(len(inputs.beside), 'table')} beside {counted(len(inputs.sources), 'other file')}. "
         "Give one table for each, in the same order, or tables alone.",
     )
-    sources = [replace(source, times=None) for source in inputs.sources]  # frees them
-    return Dataset(reading, sources, selection, inputs.universe)
+    sources = [replace(source, times=None) for source in sources]  # frees them
+    dataset = Dataset(reading, sources, selection, _only_universe(inputs))
+    return use_iterations(dataset, *limits) if is_ensemble else dataset
 
 
 def _few(notices: list[Notice], most: int = 3) -> tuple[Notice, ...]:
@@ -111,11 +124,25 @@ def _few(notices: list[Notice], most: int = 3) -> tuple[Notice, ...]:
     return tuple(kept)
 
 
-def _select(inputs: Inputs, select: str | None, detail: Detail, also: Molecule | None = None) -> Selection | None:
-    if inputs.universe is None:
+def _select(
+    inputs: Inputs, select: str | None, detail: Detail, also: Molecule | None = None
+) -> tuple[Selection | None, list[Source]]:
+    """The atoms to read, and the sources to read them from. `select` is in the terms of the first topology."""
+    universe, name, group = inputs.topologies[0]
+    if universe is None:
         require(not select, "--select needs atoms with names, and these runs are bare arrays or tables.")
-        return Selection.of_beads(inputs.sources) if inputs.kind == "coordinates" else None
-    return choose_atoms(inputs.universe, inputs.topology, select, inputs.group, detail, inputs.sources, also)
+        return Selection.of_beads(inputs.sources) if inputs.kind == "coordinates" else None, inputs.sources
+    selections = [choose_atoms(universe, name, select, group, detail, inputs.sources_of(0), also)]
+    if len(inputs.topologies) == 1:
+        return selections[0], inputs.sources
+    for k, (universe, name, _) in enumerate(inputs.topologies[1:], 1):
+        selections.append(choose_atoms(universe, name, None, None, "all", inputs.sources_of(k), selections[0].molecule))
+    shared, own = share_atoms(selections, [one.name for one in inputs.topologies])
+    return shared, [SharedAtoms.of(one, own[k]) for one, k in zip(inputs.sources, inputs.topology_of, strict=True)]
+
+
+def _only_universe(inputs: Inputs) -> Any:
+    return inputs.topologies[0].universe if len(inputs.topologies) == 1 else None
 
 
 def read_structure(
@@ -127,8 +154,9 @@ def read_structure(
     another molecule.
     """
     protect(named_files(structure))
+    topology = topology[0] if isinstance(topology, list | tuple) else topology
     inputs = open_inputs(structure, topology if needs_topology(structure) else None)
-    selection = _select(inputs, None, detail, also)
+    selection = _select(inputs, None, detail, also)[0]
     require(selection, f"{inputs.sources[0].name} holds {inputs.kind}, not a structure.")
     assert selection
     return selection.molecule, Piece(inputs.sources, inputs.kind, selection).read()[0]
@@ -147,21 +175,26 @@ def reopen(
 
     `select` gives other residues in place of the polymer.
     `inputs` is the folder that their files have moved to or, if they were not files, the runs themselves.
+    Rows with different topologies give the atoms that they share, and no universe; see `Reading.by_topology`.
     """
     require(reading.kind == "coordinates", f"This needs atoms, and the result was made from bare {reading.kind}.")
     if inputs is None or (isinstance(inputs, str | os.PathLike) and not Path(inputs).is_file()):
         needed, file = np.unique(reading.file[rows], return_inverse=True)
         paths = [reading.files[index].find(inputs) for index in needed]
+        if reading.topologies:
+            topology = [reading.topologies[index].find(inputs) for index in needed]
         opened = open_inputs(paths, topology or (reading.topology and reading.topology.find(inputs)))
     else:
         opened, file = open_inputs(inputs, topology), reading.file[rows]
         lengths = [len(source) for source in opened.sources]
         require(lengths == [one.n_frames for one in reading.files], "These are not the runs that the result came from.")
+        needed, file = np.unique(file, return_inverse=True)
+        opened = opened.only(needed)
     chosen = reading.replace(runs=Runs.of([len(rows)]), file=file, frame=reading.frame[rows])
-    selection = _select(opened, select, "all", reading.molecule)
+    selection, sources = _select(opened, select, "all", reading.molecule)
     if analysed and selection and reading.molecule:
         selection = same_atoms(reading.molecule, selection)
-    return Dataset(chosen, opened.sources, selection, opened.universe)
+    return Dataset(chosen, sources, selection, _only_universe(opened))
 
 
 def same_atoms(molecule: Molecule, selection: Selection) -> Selection:

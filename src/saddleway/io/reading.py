@@ -121,6 +121,8 @@ class Reading(Record):
     """The columns that are the features, if these come from tables."""
     beside: tuple[InputFile, ...] = ()
     """The tables that were given beside trajectories."""
+    topologies: tuple[InputFile, ...] = ()
+    """If there are several: that of each file, with `given` numbering the different ones. `topology` is the first."""
 
     @property
     def n_frames(self) -> int:
@@ -151,6 +153,14 @@ class Reading(Record):
         """The tables that are the runs, or that were given beside them."""
         are_tables = self.headings is not None and self.kind == "features"
         return [Path(file.path) for file in self.beside or (self.files if are_tables else ())]
+
+    def by_topology(self, rows: Array) -> list[tuple[InputFile | None, Array]]:
+        """Each topology that some of `rows` have, with their places among `rows`."""
+        if not self.topologies:
+            return [(self.topology, np.arange(len(rows)))]
+        own = np.array([topology.given for topology in self.topologies])[self.file[rows]]
+        different = {topology.given: topology for topology in self.topologies}
+        return [(different[k], np.flatnonzero(own == k)) for k in np.unique(own).tolist()]
 
     def run_frames(self, rows: ArrayLike) -> tuple[Array, Array]:
         """The run of each row and its frame in that run, counted before `start` and `step` were applied."""

@@ -29,7 +29,8 @@ class Result(Record):
     def inputs(self) -> tuple[InputFile, ...]:
         """Every file that the result was made from. Nothing that is written from the result replaces one."""
         reading = self.reading  # type: ignore[attr-defined]
-        return tuple(file for file in (*reading.files, reading.topology, *self.other_inputs) if file and file.size)
+        files = (*reading.files, *(reading.topologies or [reading.topology]), *self.other_inputs)
+        return tuple(file for file in files if file and file.size)
 
     @property
     def warnings(self) -> tuple[str, ...]:

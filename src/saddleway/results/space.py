@@ -11,15 +11,17 @@ from saddleway.store import Array, Record
 from saddleway.synthesis.geometry import Bonds, fixed_directions
 
 
-def flat_features(reference: Array | None, torsions: Array | None, values: Array) -> Array:
+def flat_features(reference: Array | None, torsions: Array | None, values: Array, fitted: Array | None = None) -> Array:
     """What modes are fitted on, of shape (frames, features).
 
     For `values` of shape (frames, atoms, 3) in Å: the cosines and sines of the `torsions`, or else the coordinates
-    superposed on `reference`. With neither, `values` are features already.
+    superposed on `reference`, by the `fitted` atoms or all. With neither, `values` are features already.
     """
     if torsions is not None:
         return torsion_features(values, torsions)
-    return (values if reference is None else superpose(values, reference)).reshape(len(values), -1)
+    if reference is not None:
+        values = superpose(values, reference if fitted is None else reference[fitted], fitted)
+    return values.reshape(len(values), -1)
 
 
 class Space(Record):
@@ -37,6 +39,8 @@ class Space(Record):
     bonds: Bonds | None = None
     largest_residual: float = np.inf
     """A frame is novel if its residual from `place` exceeds this: about 1.5 times the largest of real frames."""
+    fitted: Array | None = None
+    """The atoms that frames are superposed by, if not all: a ligand is carried along."""
 
     @property
     def is_cartesian(self) -> bool:
@@ -52,7 +56,7 @@ class Space(Record):
 
         Residuals have shape (n,) and the unit of the features, which is Å for coordinates.
         """
-        features = flat_features(self.reference, self.torsions, values)
+        features = flat_features(self.reference, self.torsions, values, self.fitted)
         w = self.modes.transform(features)
         return w, np.linalg.norm(features - self.modes.reconstruct(w), axis=1)
 

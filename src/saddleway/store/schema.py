@@ -79,6 +79,7 @@ LAYOUTS = {
             "warnings": "",
             "headings": "",
             "beside": "",
+            "topologies": "",
         },
     ),
     "headings": Layout("Headings", dict.fromkeys(["names", "units", "periods"], "columns")),
@@ -90,8 +91,16 @@ LAYOUTS = {
     "columns": Layout(
         "Columns", {"columns": "columns", "labels": "columns", "turns": "columns", "stated_units": "columns"}
     ),
-    "torsions": Layout("Torsions", {"quadruples": "columns 4", "kinds": "columns", "residues": "columns"}),
+    "torsions": Layout(
+        "Torsions", {"quadruples": "columns 4", "kinds": "columns", "residues": "columns", "folds": "columns"}
+    ),
     "distances": Layout("Distances", {"pairs": "columns 2", "labels": "columns 2"}),
+    "contact_features": Layout(
+        "Contacts", {"maps": "", "columns": "columns", "labels": "columns 2"}, own_molecule=True
+    ),
+    "coordinate_features": Layout(
+        "Coordinates", {"fitted": "fitted", "reference": "fitted 3", "columns": "columns", "labels": "columns"}
+    ),
     "joined_featurizers": Layout("Joined", {"parts": ""}),
     # The kinetic model
     "metastable_states": Layout(
@@ -192,6 +201,7 @@ LAYOUTS = {
             "motions": "atoms*3 modes",
             "bonds": "",
             "largest_residual": "",
+            "fitted": "",
         },
     ),
     "bonds": Layout("Bonds", {"pairs": "bonds 2", "lengths": "bonds", "tolerances": "bonds"}),

@@ -9,7 +9,7 @@ from pandas import DataFrame
 
 from saddleway import io
 from saddleway.errors import require
-from saddleway.features import backbone_torsions, mean_structure, superpose
+from saddleway.features import backbone_torsions, mean_structure
 from saddleway.metrics import excess_kurtosis
 from saddleway.modes import Modes, Moments, trust
 from saddleway.modes.qaa import anharmonic, times
@@ -41,17 +41,18 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
     reading, molecule, n = dataset.reading, dataset.reading.molecule, dataset.reading.n_frames
     require(n > 2, f"Modes need at least three different frames, and there {'is one' if n == 1 else 'are two'}.")
     sample = dataset.take(spaced(n, int(np.clip(8e6 / np.prod(dataset.shape), 500, PAPERS_SAMPLE))))
-    reference, torsions, freedom = None, None, None
+    reference, torsions, freedom, polymer = None, None, None, None
     if molecule:
         require(molecule.n_atoms >= 3, f"Superposition needs three atoms, and {molecule.n_atoms} are selected.")
-        reference, freedom = mean_structure(sample), 3 * molecule.n_atoms - 6
+        polymer = molecule.polymer_atoms if len(molecule.polymer_atoms) < molecule.n_atoms else None
+        reference, freedom = mean_structure(sample, atoms=polymer), 3 * molecule.n_atoms - 6
     if dihedrals:
         require(molecule, "Dihedrals need coordinates, and these runs are bare features.")
         assert molecule
         torsions = backbone_torsions(molecule.atom_names, molecule.residue_of, molecule.sequence, molecule.rings)[0]
         freedom = None
         require(len(torsions), "The selected atoms hold no complete backbone dihedral.")
-    featurise = partial(flat_features, reference, torsions)
+    featurise = partial(flat_features, reference, torsions, fitted=polymer)
     plan = Moments.plan(featurise(sample), n_modes)
     moments = reduce(
         add, dataset.map(partial(_moments, featurise, plan), "Covariance", spaced(n, PAPERS_SAMPLE) if paper else None)
@@ -81,12 +82,12 @@ def fit_modes(dataset: io.Dataset, n_modes: int, *, dihedrals: bool, paper: bool
     }
     covered = min(float(np.sum(table["variance_share"])), 1.0)
     warnings = _caveats(modes, n, n_modes)
-    space = Space(modes, reference, torsions)
+    space = Space(modes, reference, torsions, fitted=polymer)
     space = space.replace(largest_residual=float(1.5 * space.place(sample)[1].max() + 1e-3 * modes.amplitudes[0]))
     if molecule is None or reference is None:
         return FittedModes(space, w, DataFrame(table), covered, None, None, warnings)
 
-    fitted = superpose(sample, reference)
+    fitted = flat_features(reference, None, sample, polymer).reshape(sample.shape)
     bonds = Bonds.measure(sampled(fitted, 2000), molecule.neighbours())
     if torsions is None:
         mean, motions, variances = modes.mean.reshape(-1, 3), modes.vectors, moments.variance

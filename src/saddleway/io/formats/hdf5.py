@@ -16,7 +16,8 @@ from saddleway.io.formats.units import in_angstroms, in_picoseconds
 from saddleway.store import Array
 
 
-def _opened(path: Path | str) -> Any:
+def opened(path: Path | str) -> Any:
+    """An HDF5 file, open for reading."""
     try:
         import h5py
     except ImportError:
@@ -36,7 +37,7 @@ class Hdf5File(Source):
     def read(self, atoms: Array) -> tuple[Array, Array]:
         frames, order = np.unique(self.frames, return_inverse=True)  # h5py takes only rising indices
         rows = as_slice(frames)
-        with self.decoding(), _opened(self.name) as file:
+        with self.decoding(), opened(self.name) as file:
             xyz, unit = _scaled(file["coordinates"], rows)
             xyz = in_angstroms(xyz[:, atoms][order], unit, self.name)
             if "cell_lengths" not in file:
@@ -47,12 +48,12 @@ class Hdf5File(Source):
 
 def is_h5md(path: Path) -> bool:
     """Whether an HDF5 file follows the H5MD convention, which MDAnalysis reads."""
-    with _opened(path) as file:
+    with opened(path) as file:
         return "h5md" in file
 
 
 def open_hdf5(path: Path) -> Source:
-    with _opened(path) as file:
+    with opened(path) as file:
         is_trajectory = getattr(file.get("coordinates"), "ndim", 0) == 3
         require(is_trajectory, f"{path} is an HDF5 file, but no trajectory in MDTraj's, Amber's or the H5MD format.")
         n_frames, n_atoms, _ = file["coordinates"].shape
@@ -64,7 +65,7 @@ def open_hdf5(path: Path) -> Source:
 
 def embedded_topology(path: Path) -> Any:
     """The atoms that an MDTraj HDF5 file names, as an MDAnalysis universe, or None if it names none."""
-    with _opened(path) as file:
+    with opened(path) as file:
         if "topology" not in file:
             return None
         stored = json.loads(file["topology"][0], object_hook=lambda fields: SimpleNamespace(**fields))

@@ -88,6 +88,12 @@ class Molecule(Record):
         """Labels that always name the chain."""
         return [f"{chain}:{label.rpartition(':')[2]}" for chain, label in zip(self.chains, self.labels, strict=True)]
 
+    def atom_labels(self, atoms: Array) -> Array:
+        """Such as `LYS11 NZ`. An atom that represents its residue goes by the residue's label."""
+        residues = np.array(self.labels)[self.residue_of[atoms]]
+        full_names = np.strings.add(np.strings.add(residues, " "), self.atom_names[atoms])
+        return np.where(np.isin(atoms, self.representatives), residues, full_names)
+
     def _unique(self, names: list[str]) -> list[str]:
         several = len(set(self.chains.tolist())) > 1
         seen: Counter[str] = Counter()

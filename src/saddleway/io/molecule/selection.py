@@ -22,8 +22,11 @@ from saddleway.notices import Notice
 from saddleway.store import Array
 from saddleway.table import listed
 
-Detail = Literal["representative", "backbone", "kinetic", "heavy", "all"]
-"""Which atoms of each residue a step needs. "kinetic" is the representative atoms together with the backbone."""
+Detail = Literal["representative", "backbone", "heavy", "all", "kinetic", "kinetic heavy", "kinetic all"]
+"""Which atoms of each residue a step needs."""
+
+BESIDE_REPRESENTATIVES: dict[Detail, Detail] = {"kinetic": "backbone", "kinetic heavy": "heavy", "kinetic all": "all"}
+"""The details that are the representative atoms together with others, and from which those can be taken again."""
 
 Chosen = list[tuple[Residue, Array]]
 """Residues, each with those of its atoms that are analysed."""
@@ -99,8 +102,8 @@ def choose_atoms(
     # A selection that names atoms gets them; one that names residues gets the usual atoms of those.
     by_atom = bool(re.search(r"\b(name|element|type|mass)\b", select or ""))
     by_atom |= any(not wanted[residue.atoms].all() for residue in polymer)
-    notes, with_backbone = [], detail == "kinetic"
-    detail = "representative" if with_backbone else detail
+    notes, beside = [], BESIDE_REPRESENTATIVES.get(detail)
+    detail = "representative" if beside else detail
     with_caps = detail in ("backbone", "all")
     if detail == "representative" and by_atom:
         detail, with_caps = "all", True
@@ -111,10 +114,12 @@ def choose_atoms(
     chosen = core = _choose(table, candidates, wanted, detail, with_caps)
     needed = {"backbone": "backbone atoms", "heavy": "heavy atoms"}.get(detail, "atoms of a molecule")
     require(chosen, f"The atoms selected from {name} include no {needed}, which this analysis needs.")
-    if with_backbone:
-        backbone = _choose(table, [one for one in candidates if one.kind != "other"], wanted, "backbone", True)
+    if beside:
+        more = _choose(
+            table, [one for one in candidates if one.kind != "other" or beside == "all"], wanted, beside, True
+        )
         either = np.zeros(len(wanted), bool)
-        either[_atoms_of(core + backbone)] = True
+        either[_atoms_of(core + more)] = True
         chosen = _choose(table, candidates, either, "all", True)
 
     molecule, kept = _molecule(table, residues, chosen), _atoms_of(chosen)

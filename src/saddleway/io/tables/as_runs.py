@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import MDAnalysis
 import numpy as np
@@ -16,6 +17,7 @@ from saddleway.io.formats.units import PICOSECONDS
 from saddleway.io.reading import Headings
 from saddleway.io.tables.quantities import Column
 from saddleway.io.tables.text_tables import TextTable, read_table
+from saddleway.io.tables.westpa import Ancestry, is_westpa, read_ensemble
 from saddleway.notices import Notice
 from saddleway.store import Array
 
@@ -24,7 +26,7 @@ Wanted = Sequence[str | int] | None
 
 _NO_FEATURES = ("weight", "log-weight", "log10-weight", "negated logarithm", "bias")
 _RUN = re.compile(r"(run|replica|rep|walker|traj|trajectory|sim|simulation)([ _]?(id|idx|index|no|number))?", re.I)
-_LABEL = re.compile(r"(.*[ _])?(\w*state|basin|cluster|label|class|well|id|idx|index)", re.I)
+_LABEL = re.compile(r"(.*[ _])?(\w*state|basin|cluster|label|class|well|iteration|id|idx|index)", re.I)
 
 
 @dataclass(frozen=True)
@@ -35,28 +37,34 @@ class TableRun(InMemory):
     run_starts: tuple[int, ...] = ()
     """The rows at which the table says that another run begins."""
     notes: tuple[Notice, ...] = ()
+    ancestry: Ancestry | None = None
+    """Of each row, if the table is a weighted ensemble."""
+
+    def take(self, rows: Array) -> Self:
+        return replace(super().take(rows), run_starts=(), ancestry=None)
 
 
 def is_table(path: Path) -> bool:
-    """Whether a file is PLUMED's, or is text in no format of coordinates or topologies."""
+    """Whether a file is PLUMED's or WESTPA's, or is text in no format of coordinates or topologies."""
     if not path.is_file() or path.suffix.lower() in (".npy", ".npz"):
         return False
     with path.open("rb") as file:
         head = file.read(1024)
     is_text = b"\0" not in head or head[:2] in (b"\xff\xfe", b"\xfe\xff")
     molecular = {*MDAnalysis._READERS, *MDAnalysis._PARSERS, "HDF5", "CIF", "MMCIF"}
-    return head.startswith(b"#! FIELDS") or (is_text and format_of(path) not in molecular)
+    return head.startswith(b"#! FIELDS") or (format_of(path) not in molecular if is_text else is_westpa(path))
 
 
 def open_table(path: Path, wanted: Wanted) -> TableRun:
     """Read a table as a run. A last row that lacks values was being written, and is left out."""
-    table = with_names(read_table(path))
+    table, ancestry = read_named(path)
     columns = choose_columns(table, wanted)
     values = np.column_stack([table.numbers(column) for column in columns]).astype(np.float32)
-    n_rows = len(values) - int(len(values) > 1 and np.isnan(values[-1]).any())
+    n_rows = len(values) - int(len(values) > 1 and not ancestry and np.isnan(values[-1]).any())
     clock = max(table.holding("time"), key=lambda column: bool(column.unit), default=None)
     headings = headings_of(columns)
-    unused = [column.name for column in table.value_columns if column not in columns and wanted is None]
+    offered = table.value_columns[: -2 if ancestry else None]
+    unused = [column.name for column in offered if column not in columns and wanted is None]
     notes = [Notice("tables.columns", {"names": headings.names.tolist(), "unused": unused})]
     if clock and not clock.unit and not table.layout.program:
         notes.append(Notice("tables.time_without_unit", {"column": clock.label}))
@@ -70,10 +78,16 @@ def open_table(path: Path, wanted: Wanted) -> TableRun:
         headings=headings,
         run_starts=tuple(_run_starts(table, timed=clock is not None, n_rows=n_rows).tolist()),
         notes=tuple(notes),
+        ancestry=ancestry,
     )
 
 
-def with_names(table: TextTable) -> TextTable:
+def read_named(path: Path) -> tuple[TextTable, Ancestry | None]:
+    """A table in which every column has a name, and its ancestry if it is a weighted ensemble."""
+    return read_ensemble(path) if path.is_file() and is_westpa(path) else (_with_names(read_table(path)), None)
+
+
+def _with_names(table: TextTable) -> TextTable:
     """Name the columns of values that have no heading x0, x1, …, as those of an array are."""
     names = {column.index: f"x{k}" for k, column in enumerate(table.value_columns) if not column.name}
     return replace(table, columns=tuple(replace(c, name=names.get(c.index, c.name)) for c in table.columns))
@@ -106,6 +120,13 @@ def headings_of(columns: Sequence[Column]) -> Headings:
         for column, period in zip(columns, periods, strict=True)
     ]
     return Headings(np.array([column.name for column in columns]), np.array(units), periods)
+
+
+def headings_from(names: Sequence[str]) -> Headings:
+    """The headings of columns whose names may end in a unit, as in "gate (Å)"."""
+    found = [re.fullmatch(r"(.+?)(?:\s+[(\[]([^()\[\]]+)[)\]])?", name) for name in names]
+    require(all(found), "A feature has an empty name.")
+    return headings_of([Column(k, own[0], own[1], own[2] or "") for k, own in enumerate(found) if own])
 
 
 def _is_index(table: TextTable, column: Column) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 
 from saddleway.errors import require
 from saddleway.io.reading import Headings, Reading
-from saddleway.io.tables.as_runs import choose_columns, headings_of, with_names
+from saddleway.io.tables.as_runs import choose_columns, headings_of, read_named
 from saddleway.io.tables.per_frame import Values, gather, require_all
-from saddleway.io.tables.text_tables import TextTable, read_table
+from saddleway.io.tables.text_tables import TextTable
 from saddleway.notices import Notice
 from saddleway.store import Array
 
@@ -17,12 +17,12 @@ from saddleway.store import Array
 def column_names(reading: Reading) -> list[str]:
     """Every column of numbers that `read_columns` can give; none if the runs have no tables."""
     tables = reading.own_tables()
-    return [column.name for column in with_names(read_table(tables[0])).columns] if tables else []
+    return [column.name for column in read_named(tables[0])[0].columns] if tables else []
 
 
 def table_headings(path: Path, names: Sequence[str | int] | None) -> Headings:
     """The names, units and periods of some columns of a table, or of its default ones."""
-    return headings_of(choose_columns(with_names(read_table(path)), names))
+    return headings_of(choose_columns(read_named(path)[0], names))
 
 
 def read_columns(reading: Reading, names: Sequence[str], flag: str = "--columns") -> tuple[Array, tuple[Notice, ...]]:
@@ -38,7 +38,6 @@ def read_columns(reading: Reading, names: Sequence[str], flag: str = "--columns"
     require(reading.own_tables(), f"{flag} names a column, and no table is among the runs. Add the tables to -f.")
 
     def from_table(table: TextTable) -> Values:
-        table = with_names(table)
         values = np.column_stack([table.numbers(table.named(name, flag)) for name in names])
         return values, Notice("tables.columns_beside", {"names": list(names)})
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from saddleway.errors import SaddlewayError, explained, require
 from saddleway.io.reading import Reading
+from saddleway.io.tables.as_runs import read_named
 from saddleway.io.tables.matching import NO_ROW, FileFrames, has_stored_times, match_rows
-from saddleway.io.tables.text_tables import TextTable, read_table
+from saddleway.io.tables.text_tables import TextTable
 from saddleway.notices import Notice
 from saddleway.store import Array
 
@@ -55,7 +56,7 @@ def gather(
     """
     values = np.full((reading.n_frames, width) if width else reading.n_frames, np.nan)
     alike: dict[str, dict[str, Any]] = {}
-    read_last = lru_cache(maxsize=1)(read_table)
+    read_last = lru_cache(maxsize=1)(read_named)
     by_file = np.split(np.argsort(reading.file, kind="stable"), np.cumsum(np.bincount(reading.file))[:-1])
     for item, rows in zip(_one_per_file(given, reading, flag), by_file, strict=False):
         if not len(rows):
@@ -63,7 +64,7 @@ def gather(
         frames = FileFrames.of(reading, rows)
         name = Path(item).name if isinstance(item, str | os.PathLike) else ""
         if _is_table(item):
-            table = read_last(Path(item))
+            table = read_last(Path(item))[0]
             own, what = from_table(table)
             is_the_run = reading.files[reading.file[rows[0]]].is_at(Path(item))
             matched, how = (frames.frame, Notice("tables.in_order")) if is_the_run else match_rows(table, frames)
