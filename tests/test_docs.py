@@ -15,6 +15,16 @@ DOCS = Path(__file__).parent.parent / "docs"
 @pytest.mark.parametrize("page", ["pathways.md", "landscape.md"])
 @pytest.mark.parametrize(("language", "runner"), [("python", [sys.executable, "-c"]), ("sh", ["bash", "-ec"])])
 def test_the_tutorials_run(page, language, runner, tmp_path):
+    run_blocks(page, language, runner, tmp_path)
+
+
+def test_the_loop_with_openmm_runs(tmp_path):
+    pytest.importorskip("openmm")
+    run_blocks("restarts.md", "python", [sys.executable, "-c"], tmp_path)
+    assert (tmp_path / "run0_2.xtc").stat().st_size > 100_000
+
+
+def run_blocks(page, language, runner, tmp_path):
     code = "\n".join(re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(

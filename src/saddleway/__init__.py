@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         landscape,
         pathways,
         project,
+        restarts,
         synthesize,
     )
 
@@ -63,6 +64,7 @@ __all__ = [
     "mapper",
     "pathways",
     "project",
+    "restarts",
     "save",
     "synthesize",
     "using",

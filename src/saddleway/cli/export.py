@@ -31,6 +31,9 @@ def configure(parser: ArgumentParser) -> None:
     what.add_argument(
         "--transition-states", type=int, metavar="N", help="a folder of N transition states, shared among the routes"
     )
+    what.add_argument(
+        "--restarts", type=int, metavar="N", help="a folder of the N frames from which new runs would tell most"
+    )
     what.add_argument("--representatives", action="store_true", help="a folder of PDB files, with a PyMOL script")
     what.add_argument("--figures", choices=("pdf", "svg", "png"), help="a folder of every figure")
     what.add_argument("--mode", type=int, metavar="N", help="a PDB movie of one mode, counted from 1")
@@ -50,6 +53,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--order", type=int, choices=(2, 4), help="with --lagged-modes: covariance or cumulants (default: 2)"
     )
+    parser.add_argument(
+        "--length", metavar="TIME", help="with --restarts: of each new run, as frames or 5ns (default: 25 lags)"
+    )
+    parser.add_argument("--seed", type=common.natural, help="with --restarts: another draw of frames (default: 0)")
     parser.add_argument("--level", type=int, metavar="N", help="with --labels: another level of the hierarchy")
     parser.add_argument(
         "--inputs", type=Path, metavar="FOLDER", help="where the runs' files are now, if they have moved"
@@ -69,11 +76,15 @@ def run(args: Namespace) -> None:
         "--direction goes with --route or --state, in the result of pathways.",
     )
     require(args.order is None or args.lagged_modes is not None, "--order goes with --lagged-modes.")
+    for name in common.given(args, "length", "seed"):
+        require(args.restarts is not None, f"--{name} goes with --restarts.")
     written = [out]
     if args.representatives:
         export.representatives(result, out, inputs=args.inputs, force=force)
     elif args.transition_states is not None:
         export.transition_states(result, args.transition_states, out, inputs=args.inputs, force=force)
+    elif args.restarts is not None:
+        _restarts(result, args)
     elif args.figures:
         saddleway.figures.save_all(result, out, args.figures, force=force)
     elif args.mode is not None:
@@ -89,6 +100,14 @@ def run(args: Namespace) -> None:
     else:
         written = export.trajectory(result, _rows(result, args), out, inputs=args.inputs, force=force)
     common.finish(args, {"output": str(out), "files": list(map(str, written))}, *written)
+
+
+def _restarts(result: Any, args: Namespace) -> None:
+    from saddleway.report.wording.restarts import headline
+
+    chosen = saddleway.restarts(result, args.restarts, **common.given(args, "length", "seed"))
+    saddleway.export.restarts(result, chosen, args.output, inputs=args.inputs, force=args.force)
+    common.say("%s", headline(chosen, result.reading.time_unit))
 
 
 def _rows(result: Any, args: Namespace) -> Any:

@@ -7,6 +7,7 @@ from saddleway.workflows.examples import example
 from saddleway.workflows.landscape_analysis import landscape
 from saddleway.workflows.pathway_analysis import pathways
 from saddleway.workflows.published import PaperRecipe
+from saddleway.workflows.restarting import restarts
 from saddleway.workflows.synthesis import Synthesis, synthesize
 
 __all__ = [
@@ -22,5 +23,6 @@ __all__ = [
     "landscape",
     "pathways",
     "project",
+    "restarts",
     "synthesize",
 ]

@@ -26,17 +26,18 @@ def kinetic_features(dataset: io.Dataset) -> Features:
     return Features(kinetic_featurizer(molecule), dataset, runs)
 
 
-def lag_in_frames(lag: float | str | None, reading: io.Reading) -> int | None:
-    """A lag given as a whole number of analysed frames, or as a time such as "2ns"."""
+def lag_in_frames(lag: float | str | None, reading: io.Reading, flag: str = "--lag") -> int | None:
+    """A lag given as a whole number of analysed frames, or as a time such as "2ns". `flag` names it in errors."""
     if lag is None or str(lag).isdigit():
         return None if lag is None else int(lag)
-    require(str(lag)[-1:].isalpha(), f"--lag {lag} is neither a whole number of frames nor a time like 2ns.")
+    require(str(lag)[-1:].isalpha(), f"{flag} {lag} is neither a whole number of frames nor a time like 2ns.")
     require(
-        reading.dt, f"--lag {lag} is a time, but the runs store no usable time step. Give --dt, or a number of frames."
+        reading.dt, f"{flag} {lag} is a time, but the runs store no usable time step. Give --dt, or a number of frames."
     )
-    frames = io.parse_time(lag, "--lag") / reading.time_step
+    frames = io.parse_time(lag, flag) / reading.time_step
     require(
-        abs(frames - round(frames)) < 1e-3, f"--lag {lag} is not a multiple of the time step, {reading.time_step:g} ps."
+        abs(frames - round(frames)) < 1e-3,
+        f"{flag} {lag} is not a multiple of the time step, {reading.time_step:g} ps.",
     )
     return round(frames)
 
