@@ -22,7 +22,7 @@ def files(tmp_path, parts, name="top.pdb", n_frames=20):
 
 
 def contacts(run, top, **options):
-    return read_frames(run, None, {"topology": top, **options})[1]
+    return read_frames(io.open_runs(run, "heavy", topology=top, **options), None, io.survey)[1]
 
 
 @pytest.mark.parametrize("select", ["protein or resname 020", "all", "resid 1:13"])

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from MDAnalysis.lib.distances import distance_array
 from molecules import residues, shape_of, tumble, universe, wobble, wrap, write
 
+from saddleway import io
 from saddleway.workflows.contact_frames import read_frames
 
 CELLS = [
@@ -84,7 +85,9 @@ def test_free_chains_touch_by_minimum_image(cell, seed, wrapping, tmp_path):
     coil = wobble(universe(residues(atoms={"CA": (0, 0, 0)})), 15, size=0.1)
     xyz = wrapping(np.hstack([tumble(coil, 6 * seed + k) for k in range(6)]), cell)
     options = {"topology": write(tmp_path / "top.pdb", u), "ordered": False}
-    frames = read_frames(write(tmp_path / "run.dcd", u, xyz, cell), None, options)[1]
+    frames = read_frames(io.open_runs(write(tmp_path / "run.dcd", u, xyz, cell), "heavy", **options), None, io.survey)[
+        1
+    ]
     first, second = frames.pairs.T
     expected = np.array([distance_array(x, x, np.float32(cell))[first, second] for x in xyz])
     clear = abs(expected - 7.3) > 1e-3
@@ -95,7 +98,9 @@ def test_a_fitted_complex_does_not_touch_the_images_of_a_stale_box(tmp_path):
     u = universe(rods([(0, 0, 0), (37, 0, 6), (74, 0, 0)]))
     xyz, options = wobble(u, 10, size=0.1), {"topology": write(tmp_path / "top.pdb", u), "ordered": False}
     stale, none = (
-        read_frames(write(tmp_path / "run.dcd", u, xyz, cell), None, options)[1].values()
+        read_frames(io.open_runs(write(tmp_path / "run.dcd", u, xyz, cell), "heavy", **options), None, io.survey)[
+            1
+        ].values()
         for cell in ([90, 130, 130, 90, 90, 90], None)
     )
     np.testing.assert_array_equal(stale, none)

@@ -12,6 +12,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="CSV", help="a row for each frame (default: DIR/assigned.csv)"
     )
+    parser.add_argument("--features", metavar="FILE.py:FUNCTION", help="your function, if the result was made with one")
     common.add_runs(parser, required=True)
 
 
@@ -21,7 +22,7 @@ def run(args: Namespace) -> None:
 
     result, output = common.open_result(args.result), common.beside_result(args, "assigned.csv")
     check_file(output, force=args.force)
-    table = saddleway.assign(result, common.runs_of(args), **common.reading_options(args))
+    table = saddleway.assign(result, common.runs_of(args), features=args.features, **common.reading_options(args))
     novel = int(table["novel"].sum())
     saddleway.export.write_csv(table, output, force=args.force)
     common.say("%s", novel_frames(novel, len(table)))

@@ -70,6 +70,11 @@ def add_result(parser: ArgumentParser) -> None:
     parser.add_argument("result", type=Path, metavar="DIR", help="a result folder")
 
 
+def add_features(group: Any, default: str) -> None:
+    kinds = "contacts, distances, dihedrals, sidechains, torsions (both), coordinates; or FILE.py:FUNCTION"
+    group.add_argument("--features", nargs="+", metavar="KIND", help=f"{kinds} (default: {default})")
+
+
 def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=natural, default=0, help="for everything random (default: 0)")
 

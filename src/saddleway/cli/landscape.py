@@ -21,9 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     analysis.add_argument("--states", type=int, metavar="N", help="how many metastable states (default: from the data)")
     analysis.add_argument("--modes", type=int, metavar="N", help="how many, at most (default: 30)")
-    analysis.add_argument(
-        "--features", choices=("coordinates", "dihedrals"), help="what the modes are made of (default: coordinates)"
-    )
+    common.add_features(analysis, "dihedrals and distances")
     analysis.add_argument(
         "--level", type=int, metavar="N", help="of the hierarchy (default: chosen on held-out frames)"
     )

@@ -25,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     ends.add_argument("--to", dest="second", metavar="STATE", help="the other state")
     ends.add_argument("--landscape", type=Path, metavar="DIR", help="work in this landscape's modes, in place of -f")
     analysis = parser.add_argument_group("analysis")
+    common.add_features(analysis, "contacts")
     analysis.add_argument(
         "--cutoff",
         type=float,
@@ -75,7 +76,7 @@ def run(args: Namespace) -> None:
         common.open_result(args.landscape) if args.landscape else common.runs_of(args),
         states=(args.first, args.second) if args.first is not None or args.second is not None else None,
         recipe=saddleway.PaperRecipe(**paper) if args.recipe == "paper" else "default",
-        **common.given(args, "native", "native_pairs", "cutoff", "groups", "levels", "overlap", "seed"),
+        **common.given(args, "native", "native_pairs", "features", "cutoff", "groups", "levels", "overlap", "seed"),
         **common.given(args, "weights", "weight_column", "log_weights", "bias", "temperature"),
         **common.reading_options(args),
     )

@@ -92,8 +92,6 @@ class Features:
     runs: Runs
     weights: Array | None = None
     """The statistical weight of each frame, if the sampling was biased."""
-    structures: FrameSource | None = None
-    """The runs' own frames. `source` differs from them if it holds values from a table or the user's function."""
 
     def values(self, rows: Array) -> Array:
         """Some rows, of shape (rows, columns), in the featurizer's units."""

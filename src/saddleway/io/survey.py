@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from saddleway.errors import require
 from saddleway.io.dataset import Dataset, Piece, join, run_pieces
+from saddleway.io.ensembles import are_ensembles
 from saddleway.io.formats.sources import NumpyFile
 from saddleway.io.reading import Reading
 from saddleway.io.time.jumps import StepSizes, find_jumps, is_resolved, swaps_often
@@ -78,6 +80,7 @@ def survey(
     *,
     ordered: bool | None = None,
     scratch: ExitStack | None = None,
+    weighted: bool = False,
 ) -> tuple[Dataset, Array]:
     """Read every frame once, leave out repeats, judge the time order and cut runs at jumps.
 
@@ -91,12 +94,17 @@ def survey(
         Whether frames follow one another in time. By default the frames decide.
     scratch
         If given, the analysed atoms are kept in a temporary file until it closes, so later passes decode nothing.
+    weighted
+        Whether the runs have weights. What several of them share is then their common past, and no repeat.
 
     Returns
     -------
     The dataset of the remaining rows, and `reduce` of each.
     """
     runs, selection = dataset.reading.runs, dataset.selection
+    if are_ensembles(dataset.sources):
+        require(ordered is not False, "A weighted ensemble is always in order of time. Leave out --unordered.")
+        ordered = weighted = True
     spool = _make_spool(dataset, scratch) if scratch else None
     sketcher = Sketcher.of(selection.molecule) if selection else None
     # This also loads the kernels, so that each forked reader need not.
@@ -121,6 +129,8 @@ def survey(
 
     values = join(blocks(), runs.n_frames)
     reading = dataset.reading
+    if weighted:
+        hashes += np.repeat(np.arange(len(runs), dtype=np.uint64), runs.lengths)
     drop, breaks, warnings = _repeats(reading, hashes)
     if ordered is None:
         usable = ~drop[step_rows[0]]

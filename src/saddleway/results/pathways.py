@@ -8,8 +8,8 @@ import numpy as np
 from pandas import DataFrame
 
 from saddleway.errors import SaddlewayError, require
-from saddleway.features import contact_pairs
-from saddleway.io import Reading
+from saddleway.features import Featurizer, contact_pairs
+from saddleway.io import Headings, Reading
 from saddleway.metrics import is_packed, unpack
 from saddleway.results.base import Result, with_rows
 from saddleway.results.space import Space
@@ -28,6 +28,15 @@ class Frames(Record):
     space: Space | None = None
     """If the features are the modes of a landscape, how to get them from coordinates."""
     weights: Array | None = None
+    featurizer: Featurizer | None = None
+    """If the features were chosen, their names, and how to get them from the runs."""
+
+    @cached_property
+    def headings(self) -> Headings | None:
+        """The names, units and periods of features that were chosen or come from tables."""
+        if self.featurizer:
+            return Headings(np.array(self.featurizer.names), np.array(self.featurizer.units), self.featurizer.periods)
+        return None if self.space else self.reading.headings
 
     @cached_property
     def pairs(self) -> Array | None:
@@ -44,7 +53,7 @@ class Frames(Record):
         if self.space:
             return f"w{column + 1}"
         if self.pairs is None or self.reading.molecule is None:
-            return str(self.reading.headings.names[column]) if self.reading.headings else f"x{column}"
+            return str(self.headings.names[column]) if self.headings else f"x{column}"
         return "-".join(self.reading.molecule.tags[residue] for residue in self.pairs[column])
 
     def values(self, rows: Array | slice = slice(None)) -> Array:
@@ -117,6 +126,9 @@ class Pathways(Result):
     """For each row, the probability of reaching the second end state before the first."""
     contact_order: DataFrame | None = field(default=None, kw_only=True)
     ensembles: TransitionStates | None = field(default=None, kw_only=True)
+    traced_rows: Array | None = field(default=None, kw_only=True)
+    """In a weighted ensemble, where events span runs: the rows of every event, end to end."""
+    traced_extents: Runs | None = field(default=None, kw_only=True)
     native: Array | None = None
     """The columns of the native contacts."""
     progress: Array | None = None
@@ -177,6 +189,9 @@ class Pathways(Result):
         require(
             0 <= np.min(events) <= np.max(events) < len(self.events), f"Events count from 0 to {len(self.events) - 1}."
         )
+        if self.traced_rows is not None and self.traced_extents is not None:
+            bounds = self.traced_extents.bounds
+            return self.traced_rows[ranges(bounds[:-1][events], bounds[1:][events])[0]]
         return ranges(self.events["row_start"].to_numpy()[events], self.events["row_stop"].to_numpy()[events])[0]
 
     def route_rows(self, route: int, direction: str | None = None) -> Array:

@@ -272,6 +272,8 @@ LAYOUTS = {
             "committor": "frames",
             "contact_order": "",
             "transition_states": "",
+            "traced_rows": "traced",
+            "traced_extents": "events traced",
             "native": "",
             "progress": "frames",
             "events": "",
@@ -286,7 +288,9 @@ LAYOUTS = {
         },
         attributes={"transition_states": "ensembles"},
     ),
-    "frames": Layout("Frames", {"reading": "", "points": "frames", "cutoff": "", "space": "", "weights": "frames"}),
+    "frames": Layout(
+        "Frames", {"reading": "", "points": "frames", "cutoff": "", "space": "", "weights": "frames", "featurizer": ""}
+    ),
     "network": Layout(
         "Network", {"nodes": "nodes", "edges": "", "means": "nodes", "rows": "members", "extents": "nodes members"}
     ),

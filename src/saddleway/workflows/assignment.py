@@ -17,6 +17,7 @@ from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import made_from
 from saddleway.workflows.contact_frames import contact_maps
+from saddleway.workflows.featurizing import Wanted, outside_values
 from saddleway.workflows.options import Options, applied
 from saddleway.workflows.substate_models import label_frames
 
@@ -25,7 +26,9 @@ log = logging.getLogger("saddleway")
 REFERENCES = 20_000
 
 
-def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) -> DataFrame:
+def assign(
+    result: Landscape | Pathways, runs: Any, *, features: Wanted = None, **options: Unpack[Options]
+) -> DataFrame:
     """One row for each new frame: where it falls, its distance to the nearest frame seen, and whether it is `novel`.
 
     On a landscape a frame gets a state, a substate and mode coordinates; on a graph, a node and a state. It is novel
@@ -35,6 +38,8 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
     ----------
     runs
         As for `pathways` or `landscape`, of the same molecule. They may hold more atoms than were analysed.
+    features
+        The user's own function again, if the result was made with one. Other features are saved in the result.
     **options
         `topology`, `select`, `start`, `stop`, `step`, `dt`, `threads`, `scheduler`, `device`.
     """
@@ -50,18 +55,25 @@ def assign(result: Landscape | Pathways, runs: Any, **options: Unpack[Options]) 
         require(reading.kind == old.kind, f"The result was made from {old.kind}, and these runs hold {reading.kind}.")
         if old.kind != "coordinates":
             width = len(space.modes.mean) if space else result.frames.n_columns  # type: ignore[union-attr]
+            width = dataset.shape[0] if features and not space else width
             require(dataset.shape == (width,), f"The result has {width} {old.kind}, and these runs {dataset.shape[0]}.")
         if old.headings and "columns" not in options:
             old.headings.require_same(reading.headings, "the result", reading.files[0].name)
-        inputs = io.named_files([result, runs, options.get("topology")])
+        inputs = io.named_files([result, runs, features, options.get("topology")])
         table = reading.origins(np.arange(reading.n_frames))
+        featurizer = states.model.slow.featurizer if states else None
+        if isinstance(result, Pathways):
+            featurizer = result.frames.featurizer
+        values = outside_values(result.settings, old, features, dataset, featurizer) if featurizer else None
         if isinstance(result, Landscape):
-            return made_from(DataFrame(table | _place_new_frames(result, states, dataset)), inputs)
+            return made_from(DataFrame(table | _place_new_frames(result, states, dataset, values)), inputs)
         molecule, cutoff = old.molecule, result.frames.cutoff
         reduce: Any = space.project if space else pack if old.kind == "contacts" else np.asarray
         if molecule and cutoff:
             reduce = contact_maps(molecule, cutoff)
-        return made_from(DataFrame(table | _place_on_graph(result, dataset.collect(reduce, "Reading"))), inputs)
+        if space or values is None:
+            values = dataset.collect(result.frames.featurizer or reduce, "Reading")
+        return made_from(DataFrame(table | _place_on_graph(result, values)), inputs)
 
 
 def _open_like(result: Landscape | Pathways, runs: Any, options: io.ReadOptions) -> tuple[io.Dataset, States | None]:
@@ -80,14 +92,19 @@ def _open_like(result: Landscape | Pathways, runs: Any, options: io.ReadOptions)
         return dataset, None
 
 
-def _place_new_frames(result: Landscape, states: States | None, dataset: io.Dataset) -> dict[str, Array]:
+def _place_new_frames(
+    result: Landscape, states: States | None, dataset: io.Dataset, values: Array | None
+) -> dict[str, Array]:
+    """`values` are the states' features, if these are not computed from the frames."""
     ours, read = result.reading.molecule, dataset.reading.molecule
     atoms = ours.match_atoms(read)[1] if ours and read and read.n_atoms > ours.n_atoms else slice(None)
     placed = dataset.collect(
-        partial(_project, result.space, atoms, states.model.slow if states else None), "Projecting"
+        partial(_project, result.space, atoms, states.model.slow if states and values is None else None), "Projecting"
     )
     w, residuals, slow = np.split(placed, [len(result.modes), len(result.modes) + 1], axis=1)
     columns = place_on_landscape(result, w, residuals[:, 0])
+    if states and values is not None:
+        slow = states.model.slow.transform(values)
     if result.metastable:
         labels = states.model.assign(slow, dataset.reading.runs) if states else np.full(len(w), -1)
         columns["state"] = np.array([*result.metastable.names, ""], object)[labels]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from saddleway.metrics import pack
 from saddleway.notices import Notice
 from saddleway.parallel import check_memory
 from saddleway.results import Frames
+from saddleway.store import Array
 
 MOST_RESIDUES = 3000
 DEFAULT_CUTOFFS = {
@@ -50,17 +51,13 @@ def contact_maps(molecule: io.Molecule, cutoff: float) -> ContactMaps:
 
 
 def read_frames(
-    runs: Any, cutoff: float | None, options: io.ReadOptions, scratch: ExitStack | None = None
+    dataset: io.Dataset, cutoff: float | None, survey: Callable[..., tuple[io.Dataset, Array]]
 ) -> tuple[io.Dataset, Frames]:
-    """Stream runs into packed contact maps, or take their features as they are.
-
-    With `scratch`, coordinates are kept in a temporary file until it closes, for a second pass.
-    """
+    """Stream runs into packed contact maps, or take their features as they are. `survey` is the first pass."""
     require(
         cutoff is None or cutoff >= 2,
         f"No two atoms are within a cutoff of {cutoff} Å. If that is in nm, give --cutoff {10 * (cutoff or 0):g}.",
     )
-    dataset = io.open_runs(runs, "heavy", **options)
     reading, width = dataset.reading, dataset.shape[0]
     reduce: Any = np.asarray
     if reading.kind == "contacts":
@@ -77,7 +74,7 @@ def read_frames(
         require(
             n > 2 or np.ptp(molecule.sequence) > 1,
             f"Contact maps need residues that are not neighbours, and there are only {', '.join(molecule.labels)}. "
-            "For so small a molecule, use landscape, then pathways --landscape.",
+            "For so small a molecule, give --features torsions.",
         )
     if reading.kind == "coordinates":
         assert molecule
@@ -88,7 +85,5 @@ def read_frames(
         reduce = contact_maps(molecule, cutoff)
     row_bytes = molecule.n_residues**2 / 16 if molecule else 4 * width
     check_memory(reading.n_frames * (1.5 * row_bytes + 60), f"{reading.n_frames:,} frames", "Use --step or --select.")
-    dataset, points = io.survey(
-        dataset, reduce, ordered=options.get("ordered"), scratch=scratch if reading.kind == "coordinates" else None
-    )
+    dataset, points = survey(dataset, reduce)
     return dataset, Frames(dataset.reading, points, cutoff if reading.kind == "coordinates" else None)

@@ -198,16 +198,21 @@ def _by_rule(frames: Frames, rule: str, flag: str) -> Array:
         centre = np.array(ball[1].split(","), float)
         require(frames.pairs is None and len(centre) <= frames.n_columns, f"{flag} {rule} has too many coordinates.")
         return np.square(frames.points[:, : len(centre)] - centre).sum(axis=1) <= float(ball[2]) ** 2
-    names = {frames.name(column): column for column in range(frames.n_columns)}
+    names = {frames.name(column).replace(" ", ""): column for column in range(frames.n_columns)}
     members = np.ones(len(frames.points), bool)
     for condition in text.split(","):
         match = re.fullmatch(rf"(.+?)(<=|>=|<|>|=)({_NUMBER})", condition)
+        in_tables = [] if not match or match[1] in names else io.column_names(frames.reading)
+        others = {name.replace(" ", ""): name for name in in_tables}
         require(
-            match and match[1] in names,
-            f"{flag} {rule!r} is neither conditions like '{frames.name(0)}<0.5' on {listed(list(names), 3)}, nor "
-            "'ball(x0,x1;radius)', nor a .npy file of truth values.",
+            match and match[1] in names | others,
+            f"{flag} {rule!r} is neither conditions like '{frames.name(0)}<0.5' on "
+            f"{listed(in_tables or list(names), 6)}, nor 'ball(x0,x1;radius)', nor a .npy file of truth values.",
         )
         assert match
-        values = take_columns(frames.points, np.array([names[match[1]]]))[:, 0]
+        if match[1] in names:
+            values = take_columns(frames.points, np.array([names[match[1]]]))[:, 0]
+        else:
+            values = io.read_columns(frames.reading, [others[match[1]]], flag)[0][:, 0]
         members &= _COMPARISONS[match[2]](values, float(match[3]))
     return members

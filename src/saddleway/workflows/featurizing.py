@@ -9,6 +9,7 @@ import numpy as np
 from saddleway import io
 from saddleway.errors import require
 from saddleway.features import (
+    Columns,
     Contacts,
     Coordinates,
     Distances,
@@ -24,6 +25,7 @@ from saddleway.features.own import Function, evaluate, load_function
 from saddleway.notices import Notice
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
+from saddleway.table import listed
 from saddleway.workflows.contact_frames import contact_maps, default_cutoff
 
 KINDS = ("contacts", "distances", "dihedrals", "sidechains", "torsions", "coordinates")
@@ -102,10 +104,12 @@ class FeatureChoice:
             names = features.featurizer.names
             notes = (Notice("features.chosen", {"choice": str(self), "first": names[:3], "count": len(names)}),)
         reading = reading.replace(notes=(*reading.notes, *io.announced(*notes)))
-        return replace(features, structures=dataset), replace(dataset, reading=reading)
+        return features, replace(dataset, reading=reading)
 
 
-def outside_values(settings: dict[str, Any], old: io.Reading, features: Wanted, dataset: io.Dataset) -> Array | None:
+def outside_values(
+    settings: dict[str, Any], old: io.Reading, features: Wanted, dataset: io.Dataset, saved: Featurizer
+) -> Array | None:
     """For new runs, the features that a result cannot compute itself: a function's, or those of tables beside runs."""
     choice, earlier = FeatureChoice.of(features), str(settings.get("features", ""))
     if earlier.startswith("function"):
@@ -115,7 +119,14 @@ def outside_values(settings: dict[str, Any], old: io.Reading, features: Wanted, 
             "Give it again with --features.",
         )
         assert choice.function
-        return evaluate(choice.function, dataset.map(np.asarray, "Features"), dataset.reading.molecule)[0]
+        values, headings = evaluate(choice.function, dataset.map(np.asarray, "Features"), dataset.reading.molecule)
+        assert isinstance(saved, Columns)
+        names = headings.names.tolist()
+        require(
+            saved.columns.max() < len(names) and headings.names[saved.columns].tolist() == saved.names,
+            f"The result has the features {listed(saved.names)}, and this function gives {listed(names)}.",
+        )
+        return values
     require(not choice or str(choice) == earlier, "The result has its own features. Leave out --features.")
     if old.kind != "coordinates" or not old.headings:
         return None

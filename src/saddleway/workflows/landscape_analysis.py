@@ -9,6 +9,7 @@ from pandas import DataFrame
 
 from saddleway import io
 from saddleway.errors import require
+from saddleway.features import InMemory
 from saddleway.features.nonbonded import NonbondedEnergy
 from saddleway.kinetics import MarkovStateModel, can_model
 from saddleway.metrics import nearest
@@ -21,13 +22,16 @@ from saddleway.scratch import scratch_folder
 from saddleway.store import Array
 from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import energy_coherence
-from saddleway.workflows.metastable import find_states, kinetic_features, lag_in_frames, model_warnings
+from saddleway.workflows.featurizing import FeatureChoice, Wanted
+from saddleway.workflows.metastable import find_states, lag_in_frames, model_warnings
 from saddleway.workflows.mode_fitting import PAPERS_SAMPLE, fit_modes
 from saddleway.workflows.options import Options, applied, plain
 from saddleway.workflows.substate_models import at_level
 
 MOST_ATOMS = 50_000
 MOST_LANDMARKS = 2_000_000
+OF_MODES = ("", "coordinates", "dihedrals")
+"""The choices of features that also hold without a kinetic model."""
 COMPUTED_ENERGIES = 10_000
 ENERGY_NOTICES = ("tables.energies_read", "tables.computed_energies")
 
@@ -39,7 +43,7 @@ def landscape(
     lag: float | str | None = None,
     states: int | None = None,
     modes: int = 30,
-    features: Literal["coordinates", "dihedrals"] = "coordinates",
+    features: Wanted = None,
     level: int | None = None,
     sample: int | Literal["all"] = PAPERS_SAMPLE,
     energy: Any = None,
@@ -63,7 +67,9 @@ def landscape(
     modes
         How many, at most.
     features
-        "coordinates" of the Cα (or C4′) atoms, unless `select` names atoms; or backbone "dihedrals".
+        What the states are found from: one or more of "contacts", "distances", "dihedrals" (of the backbone),
+        "sidechains", "torsions" (both) and "coordinates"; or a function from a block of frames to named columns. By
+        default, dihedrals and distances. The modes are of Cα (or C4′) coordinates, unless this is "dihedrals" alone.
     level
         Of the hierarchy, from 0 for the finest. By default, the one that best predicts held-out frames.
     sample
@@ -78,7 +84,7 @@ def landscape(
     seed
         For resampling, and for the check of synthetic runs.
     **options
-        `topology`, `select`, `start`, `stop`, `step`, `dt`, `ordered`, `threads`, `scheduler`, `device`.
+        `topology`, `select`, `columns`, `start`, `stop`, `step`, `dt`, `ordered`, `threads`, `scheduler`, `device`.
 
     Examples
     --------
@@ -88,10 +94,11 @@ def landscape(
     (8000, 30)
     """
     require(recipe in ("default", "paper"), f"--recipe is 'default' or 'paper', not {recipe!r}.")
-    require(features in ("coordinates", "dihedrals"), f"--features is 'coordinates' or 'dihedrals', not {features!r}.")
+    choice = FeatureChoice.of(features)
     require(energy is not None or energy_column is None, "--energy-column needs the tables of --energy.")
     fits_states = recipe == "default" and not isinstance(runs, Landscape)
     require(fits_states or (lag is None and states is None), "--lag and --states need runs and the default recipe.")
+    require(fits_states or str(choice) in OF_MODES, f"--features {choice} needs runs and the default recipe.")
     require(1 <= modes <= MOST_MODES, f"--modes must be from 1 to {MOST_MODES}, not {modes}.")
     require(
         sample == "all" or (isinstance(sample, int) and sample >= 20),
@@ -102,10 +109,13 @@ def landscape(
         if isinstance(runs, Landscape):
             energies = (runs.energy, ()) if energy is None else _energies(runs.reading, energy, energy_column)
             return _with_energy(runs if level is None or level == runs.level else at_level(runs, level), *energies)
-        detail: io.Detail = "backbone" if features == "dihedrals" else "kinetic" if fits_states else "representative"
+        detail = "backbone" if str(choice) == "dihedrals" else choice.detail if fits_states else "representative"
         dataset = io.open_runs(runs, detail, **reading_options)
+        if dataset.reading.kind != "coordinates" and str(choice) == "coordinates":
+            choice = FeatureChoice()
+        choice.check(dataset.reading)
         estimator = MarkovStateModel(lag=lag_in_frames(lag, dataset.reading), n_states=states, seed=seed)
-        n, width = dataset.reading.n_frames, _of_modes(dataset, detail).shape[0]
+        n, width = dataset.reading.n_frames, dataset.representative_part().shape[0]
         require(
             dataset.reading.kind != "contacts",
             "Modes need coordinates or real features; for contact maps use pathways.",
@@ -119,32 +129,38 @@ def landscape(
             "Use --step, fewer --modes or a smaller --sample.",
         )
         dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch)
-        metastable = _metastable(dataset, estimator) if fits_states else None
-        dataset = _of_modes(dataset, detail)
+        metastable, dataset = _metastable(dataset, choice, estimator) if fits_states else (None, dataset)
+        dataset = dataset.representative_part()
         energies = (
             (None, ())
             if energy is None
             else _energies(dataset.reading, energy, energy_column, runs, options.get("topology"))
         )
-        settings = {"recipe": recipe, "modes": modes, "features": features, "sample": sample, "seed": seed}
+        settings = {
+            "recipe": recipe,
+            "modes": modes,
+            "features": str(choice) or "default",
+            "sample": sample,
+            "seed": seed,
+        }
         settings |= {"lag": lag or "chosen", "states": states or "chosen"} if fits_states else {}
         result = _fit(dataset, metastable, n_landmarks, plain(settings | dict(reading_options)))
         return _with_energy(at_level(result, result.level if level is None else level), *energies)
 
 
-def _of_modes(dataset: io.Dataset, detail: io.Detail) -> io.Dataset:
-    """The atoms that the modes are made of, without those that were read for the torsions alone."""
-    return dataset.representative_part() if detail == "kinetic" else dataset
-
-
-def _metastable(dataset: io.Dataset, estimator: MarkovStateModel) -> States | None:
+def _metastable(
+    dataset: io.Dataset, choice: FeatureChoice, estimator: MarkovStateModel
+) -> tuple[States | None, io.Dataset]:
     if dataset.reading.ordered and can_model(dataset.reading.runs):
-        return find_states(kinetic_features(dataset), dataset.reading.molecule, estimator)
+        features, dataset = choice.apply(dataset)
+        molecule, of_atoms = dataset.reading.molecule, not isinstance(features.source, InMemory)
+        return find_states(features, molecule if of_atoms else None, estimator).replace(molecule=molecule), dataset
     require(
         estimator.lag is None and estimator.n_states is None,
         "--lag and --states need longer runs, whose frames follow one another in time.",
     )
-    return None
+    require(str(choice) in OF_MODES, f"--features {choice} needs longer runs, whose frames follow one another in time.")
+    return None, dataset
 
 
 def _fit(dataset: io.Dataset, metastable: States | None, n_landmarks: int, settings: dict[str, Any]) -> Landscape:

@@ -17,10 +17,11 @@ from saddleway.paths import START
 from saddleway.results import Frames, Landscape, Pathways
 from saddleway.store import Array
 from saddleway.workflows import end_states
-from saddleway.workflows.contact_frames import read_frames
 from saddleway.workflows.end_states import Ends
+from saddleway.workflows.featurizing import FeatureChoice, Wanted
 from saddleway.workflows.native_contacts import NativeContacts, native_contacts
 from saddleway.workflows.options import Options, applied, plain
+from saddleway.workflows.pathway_frames import open_frames, with_weights
 from saddleway.workflows.published import PaperRecipe, published_pathways, unordered_network
 from saddleway.workflows.route_search import Analysis, Recipe, search_routes
 from saddleway.workflows.tallies import group_of_runs
@@ -35,6 +36,7 @@ def pathways(
     native: Any = None,
     native_pairs: str | Sequence[tuple[int | str, int | str]] | None = None,
     states: tuple[Any, Any] | None = None,
+    features: Wanted = None,
     cutoff: float | None = None,
     groups: Sequence[str] | None = None,
     weights: Any = None,
@@ -53,8 +55,9 @@ def pathways(
     Parameters
     ----------
     runs
-        Paths, MDAnalysis universes or atom groups, MDTraj trajectories, or arrays; one, or a list. Boolean arrays of
-        shape (frames, pairs) are contact maps and real ones are features. Or a `Landscape`, to work in its modes.
+        Paths of trajectories, tables or weighted ensembles, MDAnalysis universes or atom groups, MDTraj trajectories,
+        or arrays; one, or a list. Boolean arrays of shape (frames, pairs) are contact maps and real ones are features.
+        Or a `Landscape`, to work in its modes.
     native
         A folded structure. Its contacts between residues four or more apart are the native ones.
     native_pairs
@@ -64,6 +67,9 @@ def pathways(
         Each is a rule such as "x0<-0.7,x1>0" or "ball(-1,0;0.3)", a function from an array of features or maps to a
         truth value per frame, such truth values for each run, or a `Landscape`'s state ("S2") or substate (7).
         With none of `native`, `native_pairs` and `states`, two well-separated metastable states are taken.
+    features
+        In place of contact maps: one or more of "distances", "dihedrals" (of the backbone), "sidechains", "torsions"
+        (both), "coordinates" and "contacts"; or a function from a block of frames to named columns.
     cutoff
         In Å. By default 4.5 between closest heavy atoms, 6 between coarse-grained beads, or 7.3 if there
         are only Cα atoms.
@@ -84,7 +90,7 @@ def pathways(
     seed
         For the cells and for resampling.
     **options
-        `topology`, `select`, `start`, `stop`, `step`, `dt`, `ordered`, `threads`, `scheduler`, `device`.
+        `topology`, `select`, `columns`, `start`, `stop`, `step`, `dt`, `ordered`, `threads`, `scheduler`, `device`.
 
     Examples
     --------
@@ -99,6 +105,7 @@ def pathways(
         states is None or (native is None and native_pairs is None), "Give native contacts or two states, not both."
     )
     weighting = io.Weighting(weights, weight_column, log_weights, bias, temperature)
+    choice = FeatureChoice.of(features)
     equal_width_edges(0, 1, levels, overlap)  # refuse bad settings before reading
     settings: dict[str, Any] = {
         "recipe": "paper" if paper else "default",
@@ -110,14 +117,16 @@ def pathways(
         require(not isinstance(runs, Pathways), "--landscape needs the result of landscape, not of pathways.")
         landscape = runs if isinstance(runs, Landscape) else None
         if landscape:
+            require(not choice, "--landscape works in that result's modes. Leave out --features.")
             dataset, frames = None, Frames(runs.reading, runs.coordinates, space=runs.space)
         else:
-            dataset, frames = read_frames(runs, cutoff, reading_options, None if paper else scratch)
-        if weighting:
-            per_frame, notices = weighting.read(frames.reading)
-            reading = frames.reading.replace(notes=(*frames.reading.notes, *notices))
-            frames = frames.replace(weights=per_frame, reading=reading)
-        settings |= {"cutoff": frames.cutoff, "weighted": bool(weighting), **reading_options}
+            dataset, frames = open_frames(
+                runs, choice, cutoff, reading_options, None if paper else scratch, weighted=bool(weighting)
+            )
+        ancestry = io.ancestry_of(dataset) if dataset else None
+        frames = with_weights(frames, weighting, ancestry)
+        settings |= {"cutoff": frames.cutoff, "weighted": frames.weights is not None, **reading_options}
+        settings |= {"features": str(choice) or None}
         settings = plain(settings | (dataclasses.asdict(paper) if paper else {}))
         contacts = native_contacts(frames, native, native_pairs, options.get("topology"))
         analysis = Analysis(frames, dataset, landscape, Recipe.of(levels, overlap, seed))

@@ -52,7 +52,7 @@ class Analysis:
         """The features, with angles recognised; or the contacts that vary."""
         frames, source, runs = self.frames, InMemory(self.frames.points), self.frames.reading.runs
         if frames.pairs is None:
-            return column_features(source, runs, frames.n_columns, None if frames.space else frames.reading.headings)
+            return column_features(source, runs, frames.n_columns, frames.headings)
         varying = varying_columns(sampled(frames.points, 20_000))
         return Features(
             Columns(varying, np.array(list(map(frames.name, varying))), np.zeros(len(varying))), source, runs
@@ -77,7 +77,11 @@ class Analysis:
         if self.landscape and self.landscape.metastable:
             return self.landscape.metastable.model
         has_atoms = self.dataset and self.frames.reading.kind == "coordinates"
-        features = kinetic_features(self.dataset) if self.dataset and has_atoms else self.columns
+        features, featurizer = self.columns, self.frames.featurizer
+        if self.dataset and has_atoms and not isinstance(featurizer, Columns):
+            features = (
+                Features(featurizer, self.dataset, features.runs) if featurizer else kinetic_features(self.dataset)
+            )
         return (
             self.recipe.states.fit(features) if can_model(features.runs) and len(features.featurizer.periods) else None
         )
