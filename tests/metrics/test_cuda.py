@@ -1,3 +1,6 @@
+import sys
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -28,6 +31,13 @@ def on_both(function, *arguments, **options):
 def test_without_a_gpu_the_error_names_the_remedy():
     with pytest.raises(sw.SaddlewayError, match="needs an NVIDIA GPU and CuPy"):
         sw.landscape(np.zeros((10, 2)), device="cuda")
+
+
+def test_a_missing_nvrtc_is_named_before_any_file_is_opened(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "cupy", cupy := Mock())
+    cupy.cuda.nvrtc.getVersion.side_effect = RuntimeError("CuPy failed to load libnvrtc.so.12")
+    with pytest.raises(sw.SaddlewayError, match=r"NVRTC. Install the CUDA Toolkit.*libnvrtc"):
+        sw.landscape(tmp_path / "absent.xtc", device="cuda")
 
 
 @needs_gpu

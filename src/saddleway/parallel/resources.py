@@ -44,7 +44,7 @@ def using(
     Parameters
     ----------
     threads
-        Threads and reading processes. By default, every core that this process may use.
+        Threads, and processes for the formats that need them. By default, every core that this process may use.
     scheduler
         A `dask.distributed.Client`, or the address of its scheduler.
     device
@@ -59,6 +59,8 @@ def using(
             import cupy
 
             cupy.cuda.runtime.getDeviceCount()
+        with explained("--device cuda compiles its kernels with NVRTC. Install the CUDA Toolkit that matches CuPy"):
+            cupy.cuda.nvrtc.getVersion()  # CuPy loads the library on first use
     with ExitStack() as stack:
         if isinstance(scheduler, str):
             with explained(f"Cannot use the Dask scheduler at {scheduler} (it needs Saddleway's 'cluster' extra)"):
