@@ -1,4 +1,4 @@
-"""Saddleway and each peer on the same job and cores, checked to agree: python benchmarks/against_peers.py [JOB...]"""
+"""Single steps beside their peers, checked to agree: python benchmarks/against_peers.py [--avx2] [JOB...]"""
 
 import os
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import datasets
 import numpy as np
-from timing import OUTPUT, best_of, command, header, once, row, saddleway
+from timing import OUTPUT, best_of, command, header, hold_to_avx2_if_asked, once, row, saddleway
 
 import saddleway as sw
 from saddleway import io
@@ -18,46 +18,10 @@ from saddleway.io.molecule.periodic import make_whole
 from saddleway.mapper import conditional_density
 from saddleway.metrics import distinct, nearest, pack, unpack
 
-PEERS = Path(__file__).with_name("peer_commands.py")
 
 
 def report(job, peer, theirs, ours, target, agreement):
     row(job, peer, theirs, ours, f"{theirs / ours:.3g}×", target and f"{target}×", agreement)
-
-
-def pathways():
-    topology, runs = datasets.hairpin(300_000)
-    ours = saddleway(
-        "pathways", "-s", topology, "-f", *runs, "--native-pairs", datasets.PAIRS, "--cutoff", 4, repeats=3
-    )[0]
-    mine = sw.load(OUTPUT).frames.values().sum()
-    for job, peer, target in (
-        ("all_contacts", "MDTraj, reading and contacts alone", 8),
-        ("all_contacts_in_a_pool", "the same in a process pool", ""),
-    ):
-        theirs, printed, _ = command(PEERS, job, topology, *runs, repeats=1)
-        report(
-            "Whole `pathways`, 300k hairpin frames",
-            peer,
-            theirs,
-            ours,
-            target,
-            f"{mine:,} and {int(printed):,} contacts",
-        )
-
-
-def landscape():
-    topology, runs = datasets.ubiquitin(500_000)
-    ours, _, memory = saddleway("landscape", "-s", topology, "-f", *runs, memory=True)
-    theirs, _, their_memory = command(PEERS, "markov_model", topology, *runs, repeats=1, memory=True)
-    report(
-        "Whole `landscape`, 500k ubiquitin frames",
-        "MDTraj and deeptime",
-        theirs,
-        ours,
-        2,
-        f"other models; {memory:.2f} against {their_memory:.2f} GB",
-    )
 
 
 def contacts():
@@ -247,9 +211,10 @@ def slow_modes():
     )
 
 
-JOBS = (pathways, landscape, contacts, density, mapper, jade, neighbours, synthesis, superposition, mending, slow_modes)
+JOBS = (contacts, density, mapper, jade, neighbours, synthesis, superposition, mending, slow_modes)
 
 if __name__ == "__main__":
+    hold_to_avx2_if_asked()
     warnings.simplefilter("ignore")
     header("Job", "Peer", "Peer (s)", "Saddleway (s)", "Ratio", "Target", "Agreement")
     for job in JOBS:

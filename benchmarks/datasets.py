@@ -1,24 +1,27 @@
-"""Large inputs, grown from the bundled examples and kept in benchmarks/data."""
+"""Large inputs, grown from the bundled examples and kept in benchmarks/data or in $BENCHMARK_DATA."""
 
 from functools import cache, partial
-from pathlib import Path
+from string import ascii_uppercase
 
 import numpy as np
+from MDAnalysis.lib.formats.libmdaxdr import XTCFile
+from scipy.signal import lfilter
+from timing import FOLDER
 
 import saddleway as sw
 from saddleway import io
 from saddleway.metrics import distinct
 from saddleway.parallel import spread
 
-FOLDER = Path(__file__).parent / "data"
 PAIRS = "1-12,2-11,3-10,4-9"
+FOLDING = ("--native-pairs", PAIRS, "--cutoff", 4)
 
 
 _MAKERS = {}  # forked writers inherit it
 
 
 def _write_run(name, dt, k):
-    io.write_xtc(draft := FOLDER / name / f"draft{k}", [_MAKERS[name](k, np.random.default_rng(k))], dt)
+    io.write_xtc(draft := FOLDER / name / f"draft{k}.xtc", [_MAKERS[name](k, np.random.default_rng(k))], dt)
     draft.rename(FOLDER / name / f"run{k:04}.xtc")
 
 
@@ -81,7 +84,7 @@ def _protein(n_chains, n_waters):
     names, n = np.array(["N", "CA", "C", "O", "CB", "CG", "CD", "CE"]), 76 * n_chains
     sizes = np.r_[np.full(n, 8), np.full(n_waters, 3)]
     atoms = np.r_[np.tile(names, n), np.tile(["OW", "HW1", "HW2"], n_waters)]
-    chains = np.r_[np.repeat(list("ABCD")[:n_chains], 76), np.full(n_waters, "W")]
+    chains = np.r_[np.repeat(list(ascii_uppercase[:n_chains]), 76), np.full(n_waters, "W")]
     residues = np.r_[np.tile(_ubiquitin().reading.molecule.names, n_chains), np.full(n_waters, "SOL")]
     index = np.arange(len(sizes))
     return io.Molecule(
@@ -103,12 +106,45 @@ def protein(n_frames, n_chains=4, n_waters=0):
     def run(k, rng):
         side = 1.1 * np.random.default_rng(0).standard_normal((76, 8, 3), np.float32) * (np.arange(8) != 1)[:, None]
         swelling = 1.25 + 0.25 * np.tanh(4 * np.sin(np.arange(2500) / 60 + k))[:, None, None]
-        chains = [swelling * _moving_chain(2500, 4 * k + c, rng) + [30 * c, 0, 0] for c in range(n_chains)]
+        chains = [swelling * _moving_chain(2500, max(n_chains, 4) * k + c, rng) + [30 * c, 0, 0] for c in range(n_chains)]
         xyz = np.hstack([(chain[:, :, None] + side).reshape(2500, -1, 3) for chain in chains], dtype=np.float32)
         oxygens = 70 * rng.random((2500, n_waters, 1, 3), np.float32) - 35
         return np.hstack([xyz, (oxygens + np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]])).reshape(2500, -1, 3)])
 
     return _grow(f"protein-{n_chains}-{n_waters}", n_frames // 2500, run, lambda: _protein(n_chains, n_waters), 1.0)
+
+
+def _memory(rng, n_frames, times):
+    """Gaussian series of unit variance with these correlation times in frames, of shape (frames, len(times))."""
+    kept = np.exp(-1 / np.asarray(times))
+    return np.column_stack([lfilter([np.sqrt(1 - a * a)], [1, -a], rng.standard_normal(n_frames)) for a in kept])
+
+
+def solvated_kinase(n_frames):
+    """Adenylate kinase in water, 47,681 atoms, in runs of 2,500 frames.
+
+    The atoms are the first frame of MDAnalysisTests' GROMACS run. The protein bends in smooth waves, of which one
+    switches between two states. The water stands still, which makes it no quicker to decode.
+    """
+    from MDAnalysisTests.datafiles import GRO, XTC
+
+    (folder := FOLDER / "kinase").mkdir(parents=True, exist_ok=True)
+    runs = [folder / f"run{k:04}.xtc" for k in range(n_frames // 2500)]
+    for k, path in enumerate(runs):
+        if path.exists():
+            continue
+        dataset, rng = io.open_runs(XTC, "all", topology=GRO), np.random.default_rng(k)
+        (frame,), (box,) = dataset.sources[0].take(np.arange(1)).read(np.arange(len(dataset.universe.atoms)))
+        whole, shapes = dataset.take(np.arange(1))[0], np.random.default_rng(0).normal(size=(3, 40, 3))
+        waves = np.sin(shapes[0] @ whole.T / 14 + 3 * shapes[1, :, :1])[:, :, None] * shapes[2][:, None]
+        amplitudes = 0.1 * _memory(rng, 2500, np.geomspace(30, 1, 40))
+        amplitudes[:, 0] += lfilter([0.2], [1, -0.8], np.cumsum(rng.random(2500) < 1 / 150) % 2 - 0.5)
+        with XTCFile(str(draft := folder / "draft"), "w") as file:
+            for step, own in enumerate(amplitudes):
+                frame[: len(whole)] = whole + np.tensordot(own, waves, 1) + rng.normal(0, 0.05, whole.shape)
+                file.write(frame / 10, box / 10, step, 10.0 * step)
+        draft.rename(path)
+    return GRO, runs
 
 
 def _rewritten(name, data, suffix, length=None, change=lambda xyz, _: (xyz, np.zeros((3, 3)))):
@@ -158,10 +194,32 @@ def energy_tables(n_frames):
 
 def wells(n_frames):
     """Runs of 10,000 frames of ten features: diffusion between two wells, around either side of a hill, and noise."""
-    rng = np.random.default_rng(0)
-    runs = rng.standard_normal((10_000, n_frames // 10_000, 10), np.float32)
-    place = np.tile([1.0, 0.0], (runs.shape[1], 1))
+    return _diffuse(np.tile([1.0, 0.0], (n_frames // 10_000, 1)), 10_000, np.random.default_rng(0))
+
+
+def _diffuse(place, n_frames, rng):
+    runs = rng.standard_normal((n_frames, len(place), 10), np.float32)
     for frame in runs:
         force = -40 * (np.square(place).sum(axis=1, keepdims=True) - 1) * place - [0, 6] * place
         frame[:, :2] = place = place + 0.008 * force + np.sqrt(0.016) * frame[:, :2]
     return list(runs.transpose(1, 0, 2).copy())
+
+
+def hidden_states(n_frames, n_features):
+    """Runs of 20,000 frames that hop among four states about every 500, mixed with fast noise into the features."""
+    rng = np.random.default_rng(0)
+    mixing = rng.normal(size=(n_features, n_features)).astype(np.float32)
+    runs = []
+    for _ in range(n_frames // 20_000):
+        state = np.cumsum(rng.choice([0, 1, -1], 20_000, p=[0.998, 0.001, 0.001])) % 4
+        sources = rng.standard_normal((20_000, n_features), np.float32)
+        sources[:, :4] = _memory(rng, 20_000, [5] * 4) + 6 * np.eye(4)[state]
+        runs.append(sources @ mixing)
+    return runs
+
+
+def short_runs(n_runs, n_frames=200):
+    """Runs as in `wells`, which start all around the hill and are too short to cross it often."""
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, n_runs)
+    return _diffuse(np.column_stack([np.cos(angles), np.sin(angles)]), n_frames, rng)

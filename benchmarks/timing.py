@@ -1,5 +1,6 @@
 """Timing and printing, for every benchmark."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import psutil
 
-OUTPUT = Path(__file__).parent / "data" / "output"
+FOLDER = Path(os.environ.get("BENCHMARK_DATA", Path(__file__).parent / "data"))
+"""Where the inputs are kept once they are made."""
+OUTPUT = FOLDER / "output"
 
 
 def best_of(function, repeats=3):
@@ -59,3 +62,18 @@ def saddleway(*arguments, **options):
     """`command` for one of ours, which writes to `OUTPUT` unless it names an output."""
     output = () if "-o" in arguments or "--help" in arguments else ("-o", OUTPUT, "--force")
     return command("-m", "saddleway", *arguments, *output, **options)
+
+
+def hold_to_avx2_if_asked():
+    """Given --avx2, start the script again with Numba, OpenBLAS and NumPy held to what most laptops have."""
+    if "--avx2" in sys.argv:
+        from llvmlite.binding import get_host_cpu_features
+
+        features = {name: has and "avx512" not in name and "evex" not in name for name, has in get_host_cpu_features().items()}
+        settings = {
+            "NUMBA_CPU_NAME": "haswell",
+            "NUMBA_CPU_FEATURES": ",".join("-+"[has] + name for name, has in features.items()),
+            "OPENBLAS_CORETYPE": "Haswell",
+            "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+        }
+        sys.exit(subprocess.call([sys.executable, *(a for a in sys.argv if a != "--avx2")], env=os.environ | settings))
