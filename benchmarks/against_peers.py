@@ -5,11 +5,10 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from pathlib import Path
 
 import datasets
 import numpy as np
-from timing import OUTPUT, best_of, command, header, hold_to_avx2_if_asked, once, row, saddleway
+from timing import best_of, header, hold_to_avx2_if_asked, once, row
 
 import saddleway as sw
 from saddleway import io
@@ -19,20 +18,19 @@ from saddleway.mapper import conditional_density
 from saddleway.metrics import distinct, nearest, pack, unpack
 
 
-
 def report(job, peer, theirs, ours, target, agreement):
     row(job, peer, theirs, ours, f"{theirs / ours:.3g}×", target and f"{target}×", agreement)
 
 
 def contacts():
     compare_contacts("RNA, 20k frames", *datasets.hairpin(20_000), chunk=1000)
-    compare_contacts("76-residue protein, 2,500 frames", *datasets.protein(2500, 1), chunk=500)
+    compare_contacts("214-residue protein, 250 frames", *datasets.protein(2500), chunk=50, n_frames=250)
 
 
-def compare_contacts(name, topology, runs, chunk):
+def compare_contacts(name, topology, runs, chunk, n_frames=None):
     import mdtraj
 
-    frames = mdtraj.load(runs, top=topology)
+    frames = mdtraj.load(runs, top=topology)[:n_frames]
     sequence, xyz = np.arange(frames.n_residues), 10 * frames.xyz
     pairs, mapper = (
         contact_pairs(sequence),
@@ -161,7 +159,7 @@ def synthesis():
 
 def superposition():
     compare_superposition("100k × 76 atoms", *datasets.ubiquitin(100_000))
-    compare_superposition("10k × 2,432 atoms", *datasets.protein(10_000))
+    compare_superposition("10k × 1,656 atoms", *datasets.protein(10_000))
 
 
 def compare_superposition(name, topology, runs):
@@ -177,8 +175,8 @@ def compare_superposition(name, topology, runs):
 def mending():
     import mdtraj
 
-    topology, runs = datasets.wrapped_protein(100_000, 1)
-    frames = mdtraj.load(runs[:8], top=topology)
+    topology, runs = datasets.wrapped_protein(10_000, 1)
+    frames = mdtraj.load(runs, top=topology)
     tree = io.open_runs(runs[0], "all", topology=topology).selection.links
     # MDTraj gets the same links, with each atom after the one that it follows.
     atoms = tree.order
@@ -191,7 +189,7 @@ def mending():
     ours, mine = best_of(with_ours)
     theirs, whole = best_of(lambda: frames.make_molecules_whole(sorted_bonds=links))
     agreement = f"within {abs(mine - 10 * whole.xyz).max():.0e} Å"
-    report("Making 20k frames of 608 atoms whole", "MDTraj", theirs, ours, "", agreement)
+    report("Making 10k frames of 1,656 atoms whole", "MDTraj", theirs, ours, "", agreement)
 
 
 def slow_modes():

@@ -3,8 +3,10 @@
 from functools import cache, partial
 from string import ascii_uppercase
 
+import MDAnalysis as mda
 import numpy as np
 from MDAnalysis.lib.formats.libmdaxdr import XTCFile
+from MDAnalysisTests.datafiles import GRO, XTC
 from scipy.signal import lfilter
 from timing import FOLDER
 
@@ -25,7 +27,7 @@ def _write_run(name, dt, k):
     draft.rename(FOLDER / name / f"run{k:04}.xtc")
 
 
-def _grow(name, n_runs, make_run, molecule, dt):
+def _grow(name, n_runs, make_run, write_topology, dt):
     """The topology and the runs of a data set, made on first use."""
     _MAKERS[name] = make_run
     folder = FOLDER / name
@@ -33,7 +35,8 @@ def _grow(name, n_runs, make_run, molecule, dt):
     runs = [folder / f"run{k:04}.xtc" for k in range(n_runs)]
     missing = [k for k, path in enumerate(runs) if not path.exists()]
     if missing:
-        io.write_pdb(folder / "topology.pdb", molecule(), make_run(0, np.random.default_rng(0))[:1])
+        write_topology(folder / "topology.pdb")
+        make_run(0, np.random.default_rng(0))  # fills the caches that the writers inherit
         list(spread(partial(_write_run, name, dt), missing, isolate=True))
     return folder / "topology.pdb", runs
 
@@ -55,7 +58,9 @@ def hairpin(n_frames):
             rows.append(row := ((rng.choice(np.flatnonzero(kind == kind[row])) if splice else row) + 1) % len(xyz))
         return xyz[rows] + 0.05 * rng.standard_normal((len(rows), *xyz.shape[1:]), np.float32)
 
-    return _grow("hairpin", n_frames // 10_000, run, lambda: _hairpin()[0], 6.0)
+    return _grow(
+        "hairpin", n_frames // 10_000, run, lambda path: io.write_pdb(path, _hairpin()[0], _hairpin()[1][:1]), 6.0
+    )
 
 
 @cache
@@ -74,44 +79,9 @@ def ubiquitin(n_frames):
         "ubiquitin",
         n_frames // 50_000,
         lambda k, rng: _moving_chain(50_000, k, rng),
-        lambda: _ubiquitin().reading.molecule,
+        lambda path: io.write_pdb(path, _ubiquitin().reading.molecule, _ubiquitin().space.mean_structure[None]),
         1.0,
     )
-
-
-def _protein(n_chains, n_waters):
-    """Copies of ubiquitin with eight atoms a residue, then waters."""
-    names, n = np.array(["N", "CA", "C", "O", "CB", "CG", "CD", "CE"]), 76 * n_chains
-    sizes = np.r_[np.full(n, 8), np.full(n_waters, 3)]
-    atoms = np.r_[np.tile(names, n), np.tile(["OW", "HW1", "HW2"], n_waters)]
-    chains = np.r_[np.repeat(list(ascii_uppercase[:n_chains]), 76), np.full(n_waters, "W")]
-    residues = np.r_[np.tile(_ubiquitin().reading.molecule.names, n_chains), np.full(n_waters, "SOL")]
-    index = np.arange(len(sizes))
-    return io.Molecule(
-        atoms,
-        atoms.astype("U1"),
-        np.repeat(index, sizes),
-        residues,
-        index % 9999 + 1,
-        np.full(len(sizes), ""),
-        chains,
-        index,
-        np.cumsum(sizes) - sizes,
-    )
-
-
-def protein(n_frames, n_chains=4, n_waters=0):
-    """A model protein of 76 residues a chain, in runs of 2,500 frames. It swells and shrinks, as if it unfolded."""
-
-    def run(k, rng):
-        side = 1.1 * np.random.default_rng(0).standard_normal((76, 8, 3), np.float32) * (np.arange(8) != 1)[:, None]
-        swelling = 1.25 + 0.25 * np.tanh(4 * np.sin(np.arange(2500) / 60 + k))[:, None, None]
-        chains = [swelling * _moving_chain(2500, max(n_chains, 4) * k + c, rng) + [30 * c, 0, 0] for c in range(n_chains)]
-        xyz = np.hstack([(chain[:, :, None] + side).reshape(2500, -1, 3) for chain in chains], dtype=np.float32)
-        oxygens = 70 * rng.random((2500, n_waters, 1, 3), np.float32) - 35
-        return np.hstack([xyz, (oxygens + np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]])).reshape(2500, -1, 3)])
-
-    return _grow(f"protein-{n_chains}-{n_waters}", n_frames // 2500, run, lambda: _protein(n_chains, n_waters), 1.0)
 
 
 def _memory(rng, n_frames, times):
@@ -120,31 +90,70 @@ def _memory(rng, n_frames, times):
     return np.column_stack([lfilter([np.sqrt(1 - a * a)], [1, -a], rng.standard_normal(n_frames)) for a in kept])
 
 
+@cache
+def _kinase():
+    """The first frame of MDAnalysisTests' GROMACS run of adenylate kinase in water, with the protein made whole."""
+    dataset = io.open_runs(XTC, "all", topology=GRO)
+    whole, universe = dataset.take(np.arange(1))[0], dataset.universe
+    (frame,), (box,) = dataset.sources[0].take(np.arange(1)).read(np.arange(len(universe.atoms)))
+    frame[: len(whole)] = whole
+    return universe.load_new(frame[None]), box
+
+
+def _bending(xyz, rng, n_frames=2500):
+    """Frames of a structure that bends in smooth waves, of which one switches between two states."""
+    directions, phases, motions = np.random.default_rng(0).normal(size=(3, 40, 3))
+    waves = np.sin(directions @ xyz.T / 14 + 3 * phases[:, :1])[:, :, None] * motions[:, None]
+    amplitudes = 0.1 * _memory(rng, n_frames, np.geomspace(30, 1, 40))
+    amplitudes[:, 0] += lfilter([0.2], [1, -0.8], np.cumsum(rng.random(n_frames) < 1 / 150) % 2 - 0.5)
+    frames = np.tensordot(amplitudes.astype(np.float32), waves.astype(np.float32), 1) + xyz
+    return frames + 0.05 * rng.standard_normal(frames.shape, np.float32)
+
+
 def solvated_kinase(n_frames):
-    """Adenylate kinase in water, 47,681 atoms, in runs of 2,500 frames.
-
-    The atoms are the first frame of MDAnalysisTests' GROMACS run. The protein bends in smooth waves, of which one
-    switches between two states. The water stands still, which makes it no quicker to decode.
-    """
-    from MDAnalysisTests.datafiles import GRO, XTC
-
+    """47,681 atoms, in runs of 2,500 frames. The water stands still, which makes it no quicker to decode."""
     (folder := FOLDER / "kinase").mkdir(parents=True, exist_ok=True)
     runs = [folder / f"run{k:04}.xtc" for k in range(n_frames // 2500)]
     for k, path in enumerate(runs):
-        if path.exists():
-            continue
-        dataset, rng = io.open_runs(XTC, "all", topology=GRO), np.random.default_rng(k)
-        (frame,), (box,) = dataset.sources[0].take(np.arange(1)).read(np.arange(len(dataset.universe.atoms)))
-        whole, shapes = dataset.take(np.arange(1))[0], np.random.default_rng(0).normal(size=(3, 40, 3))
-        waves = np.sin(shapes[0] @ whole.T / 14 + 3 * shapes[1, :, :1])[:, :, None] * shapes[2][:, None]
-        amplitudes = 0.1 * _memory(rng, 2500, np.geomspace(30, 1, 40))
-        amplitudes[:, 0] += lfilter([0.2], [1, -0.8], np.cumsum(rng.random(2500) < 1 / 150) % 2 - 0.5)
-        with XTCFile(str(draft := folder / "draft"), "w") as file:
-            for step, own in enumerate(amplitudes):
-                frame[: len(whole)] = whole + np.tensordot(own, waves, 1) + rng.normal(0, 0.05, whole.shape)
-                file.write(frame / 10, box / 10, step, 10.0 * step)
-        draft.rename(path)
+        if not path.exists():
+            universe, box = _kinase()
+            frame, protein = universe.atoms.positions, universe.select_atoms("protein")
+            with XTCFile(str(draft := folder / "draft"), "w") as file:
+                for step, xyz in enumerate(_bending(protein.positions, np.random.default_rng(k))):
+                    frame[protein.ix] = xyz
+                    file.write(frame / 10, box / 10, step, 10.0 * step)
+            draft.rename(path)
     return GRO, runs
+
+
+def _write_copies(path, atoms, n_chains, apart):
+    """A structure file with copies of some atoms in a row, `apart` Å from one to the next."""
+    copies = mda.Merge(*[atoms] * n_chains)
+    copies.add_TopologyAttr("chainIDs", np.repeat(list(ascii_uppercase[:n_chains]), len(atoms)))
+    copies.atoms.positions += np.repeat(np.arange(n_chains), len(atoms))[:, None] * [apart, 0, 0]
+    copies.atoms.write(path)
+
+
+def protein(n_frames, n_chains=1):
+    """The heavy atoms of copies of the kinase, 214 residues each, in runs of 2,500 frames."""
+
+    @cache
+    def chain():
+        return _kinase()[0].select_atoms("protein and not name H*")
+
+    def run(_, rng):
+        return np.hstack([_bending(chain().positions + np.float32([55 * k, 0, 0]), rng) for k in range(n_chains)])
+
+    return _grow(
+        f"protein-{n_chains}", n_frames // 2500, run, lambda path: _write_copies(path, chain(), n_chains, 55), 1.0
+    )
+
+
+def ubiquitin_dimer():
+    """A complex for `binding`."""
+    if not (path := FOLDER / "dimer.pdb").exists():
+        _write_copies(path, mda.Universe(ubiquitin(50_000)[0]).atoms, 2, 22)
+    return path
 
 
 def _rewritten(name, data, suffix, length=None, change=lambda xyz, _: (xyz, np.zeros((3, 3)))):
@@ -155,7 +164,7 @@ def _rewritten(name, data, suffix, length=None, change=lambda xyz, _: (xyz, np.z
         for k, run in enumerate(runs):
             dataset = io.open_runs(run, "all", topology=topology)
             xyz, box = change(dataset.sources[0].read(np.arange(len(dataset.universe.atoms)))[0], k)
-            for part, own in enumerate(np.split(xyz, len(xyz) // (length or len(xyz)))):
+            for part, own in enumerate(np.array_split(xyz, -(-len(xyz) // (length or len(xyz))))):
                 block = own, np.broadcast_to(box, (len(own), 3, 3)), np.arange(len(own))
                 io.write_atoms(draft / f"run{k:04}-{part:04}{suffix}", dataset.universe, [block])
         draft.rename(folder)
@@ -171,7 +180,7 @@ def wrapped_protein(n_frames, n_chains):
     """`protein` as GROMACS leaves it: drifting, with each atom put back into a periodic box."""
 
     def wrap(xyz, k):
-        side = 70 + 45 * n_chains
+        side = 50 + 55 * n_chains
         drift = np.random.default_rng(k).normal(0, 0.5, (len(xyz), 1, 3)).cumsum(axis=0)
         return (xyz + drift) % side, side * np.eye(3)
 
@@ -223,3 +232,12 @@ def short_runs(n_runs, n_frames=200):
     rng = np.random.default_rng(0)
     angles = rng.uniform(0, 2 * np.pi, n_runs)
     return _diffuse(np.column_stack([np.cos(angles), np.sin(angles)]), n_frames, rng)
+
+
+def rare_state():
+    """Runs of diffusion in a tilted double well, whose barrier is crossed about once in 10,000 frames, and noise."""
+    rng = np.random.default_rng(0)
+    runs, x = rng.standard_normal((20_000, 50, 10), np.float32), np.full(50, -1.0)
+    for frame in runs:
+        frame[:, 0] = x = x + 0.004 * (-24 * x * (x * x - 1) - 1) + np.sqrt(0.008) * frame[:, 0]
+    return list(runs.transpose(1, 0, 2).copy())

@@ -24,7 +24,7 @@ class Inputs:
         self.hairpin = dict(zip(("topology", "runs"), datasets.hairpin(n), strict=True))
         self.ubiquitin = dict(zip(("topology", "runs"), datasets.ubiquitin(n), strict=True))
         self.folding = self.hairpin | {"native_pairs": datasets.PAIRS, "cutoff": 4}
-        self.complex = datasets.protein(10_000)[0]
+        self.complex = datasets.ubiquitin_dimer()
 
     routes = cached_property(lambda self: sw.pathways(**self.folding))
     land = cached_property(lambda self: sw.landscape(**self.ubiquitin))

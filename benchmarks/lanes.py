@@ -18,7 +18,7 @@ from saddleway import io
 from saddleway.features import ContactMaps
 from saddleway.features.contacts import _bound_residues
 from saddleway.mapper import conditional_density, density, trees
-from saddleway.metrics import nearest, pack
+from saddleway.metrics import distances_to_columns, nearest, pack
 from saddleway.metrics.lanes import WIDTH
 from saddleway.metrics.neighbours import _offer
 from saddleway.modes.cumulants import _fourth_moments
@@ -43,31 +43,6 @@ def compare(job, with_lanes, *without):
     row(job, min(times[1:]), times[0], f"{min(times[1:]) / times[0]:.2g}×")
 
 
-@plain
-def bit_count(word):
-    word -= word >> u64(1) & u64(0x5555555555555555)
-    word = (word & u64(0x3333333333333333)) + (word >> u64(2) & u64(0x3333333333333333))
-    return f32(np.int32(((word + (word >> u64(4))) & u64(0x0F0F0F0F0F0F0F0F)) * u64(0x0101010101010101) >> u64(56)))
-
-
-@plain
-def hamming_row(point, columns, n, out):
-    for axis in range(len(point)):
-        word, column = point[axis], columns[axis]
-        for j in range(n):
-            out[j] = bit_count(column[j] ^ word) + (out[j] if axis else f32(0))
-
-
-@plain
-def euclidean_row(point, columns, n, out):
-    """Two axes at a time, which halves the stores. Their number must be even."""
-    for axis in range(0, len(point), 2):
-        x, y, xs, ys = point[axis], point[axis + 1], columns[axis], columns[axis + 1]
-        for j in range(n):
-            dx, dy = xs[j] - x, ys[j] - y
-            out[j] = dx * dx + dy * dy + (out[j] if axis else f32(0))
-
-
 def in_blocks(points, size):
     return np.ascontiguousarray(points.reshape(-1, size, points.shape[1]).mT)
 
@@ -85,13 +60,13 @@ def offer_row(scores, first, query, indices, distances):
 
 
 @plain
-def scan(measure, queries, blocks, k):
+def scan(queries, blocks, k):
     size = blocks.shape[2]
     indices, distances = np.zeros((len(queries), k), np.int32), np.full((len(queries), k), 1e30, f32)
     scores = np.empty(size, f32)
     for block in range(len(blocks)):
         for query in range(len(queries)):
-            measure(queries[query], blocks[block], size, scores)
+            distances_to_columns(queries[query], blocks[block], size, scores)
             offer_row(scores, block * size, query, indices, distances)
     return indices
 
@@ -113,26 +88,21 @@ def scan_by_blas(queries, points, k):
 
 
 def neighbours():
-    x, maps = rng.standard_normal((10_240, 30), f32), pack(rng.random((10_240, 200)) < 0.3)
+    x = rng.standard_normal((10_240, 30), f32)
     compare(
         "Nearest of 10k points in 30 dimensions",
         lambda: nearest(x[:4000] + 1, x)[0],
-        lambda: scan(euclidean_row, x[:4000] + 1, in_blocks(x, 256), 1),
+        lambda: scan(x[:4000] + 1, in_blocks(x, 256), 1),
         lambda: scan_by_blas(x[:4000] + 1, x, 1),
-    )
-    compare(
-        "Nearest of 10k contact maps",
-        lambda: nearest(maps[:4000], maps, 4)[0],
-        lambda: scan(hamming_row, maps[:4000], in_blocks(maps, 256), 4),
     )
 
 
 @plain
-def log_sums(measure, points, blocks, penalties, scale):
+def log_sums(points, blocks, penalties, scale):
     sums, scores = np.zeros(len(points)), np.empty(density.BLOCK, f32)
     for block in blocks:
         for i in range(len(points)):
-            measure(points[i], block, density.BLOCK, scores)
+            distances_to_columns(points[i], block, density.BLOCK, scores)
             sums[i] += density._block_sum(scores, penalties, scale, f32(0))
     return -np.log(sums)
 
@@ -140,36 +110,16 @@ def log_sums(measure, points, blocks, penalties, scale):
 def densities():
     n = 4 * density.BLOCK
     penalties, scale = np.full(density.BLOCK, np.log2(n), f32), f32(np.log2(np.e))
-    for name, measure, points, exponent in (
-        ("maps of 55 contacts", hamming_row, pack(rng.random((n, 55)) < 0.3), 1),
-        ("maps of 1,000 contacts", hamming_row, pack(rng.random((n, 1000)) < 0.01), 1),
-        ("points in 10 dimensions", euclidean_row, rng.standard_normal((n, 10), f32), 2),
+    for name, points, exponent in (
+        ("maps of 55 contacts", pack(rng.random((n, 55)) < 0.3), 1),
+        ("maps of 1,000 contacts", pack(rng.random((n, 1000)) < 0.01), 1),
+        ("points in 10 dimensions", rng.standard_normal((n, 10), f32), 2),
     ):
         compare(
             f"Density, {name}",
             lambda: conditional_density(points, exponent=exponent),  # noqa: B023
-            lambda: log_sums(measure, points, in_blocks(points, density.BLOCK), penalties, scale),  # noqa: B023
+            lambda: log_sums(points, in_blocks(points, density.BLOCK), penalties, scale),  # noqa: B023
         )
-
-
-@plain
-def prim(measure, columns):
-    n = columns.shape[1]
-    reach, new, lengths = np.full(n, 1e30, f32), np.empty(n, f32), np.empty(n - 1, f32)
-    sources, joined, bits = np.zeros(n, np.int32), 0, reach.view(np.int32)  # positive floats sort as their bits do
-    for left in range(n - 1, 0, -1):
-        point = columns[:, joined].copy()
-        columns[:, joined], reach[joined], sources[joined] = columns[:, left], reach[left], sources[left]
-        measure(point, columns, left, new)
-        for j in range(left):
-            sources[j] = np.int32(left) if new[j] < reach[j] else sources[j]
-            reach[j] = min(reach[j], new[j])
-        best = 2**63 - 1
-        for j in range(left):
-            best = min(best, np.int64(bits[j]) << 32 | j)
-        joined = best & 0xFFFFFFFF
-        lengths[left - 1] = reach[joined]
-    return lengths
 
 
 @plain
@@ -201,7 +151,10 @@ def nearest_outside(slot, low, high, n_slots, groups, gaps, squared):
 
 @njit
 def prim_in_boxes(low, high, n_slots, n):
-    lengths, work = np.empty(n - 1, f32), (np.empty(16 * WIDTH, np.int64), np.empty(16 * WIDTH, f32), np.empty(WIDTH, f32))
+    lengths, work = (
+        np.empty(n - 1, f32),
+        (np.empty(16 * WIDTH, np.int64), np.empty(16 * WIDTH, f32), np.empty(WIDTH, f32)),
+    )
     waiting, newest = [(f32(np.inf), 0, 0)], 0
     for edge in range(n - 1):
         box, low[0, newest] = newest, np.inf
@@ -218,17 +171,6 @@ def prim_in_boxes(low, high, n_slots, n):
 
 
 def spanning_trees():
-    x, maps = rng.standard_normal((6000, 30), f32), pack(rng.random((6000, 55)) < 0.3)
-    compare(
-        "Spanning tree, 6k points in 30 dimensions",
-        lambda: np.sort(trees.spanning_tree(x)[1]),
-        lambda: np.sort(np.sqrt(prim(euclidean_row, x.T.copy()))),
-    )
-    compare(
-        "Spanning tree, 6k contact maps",
-        lambda: np.sort(trees.spanning_tree(maps)[1]),
-        lambda: np.sort(prim(hamming_row, maps.T.copy())),
-    )
     names, low, high = trees._nested_boxes(rng.standard_normal((50_000, 3), f32))
     compare(
         "Spanning tree, 50k points in 3 dimensions",
@@ -267,7 +209,7 @@ def contact_maps(xyz, atoms, cutoff):
 
 
 def contacts():
-    for name, (topology, runs) in (("RNA hairpin", datasets.hairpin(10_000)), ("76 residues", datasets.protein(2500, 1))):
+    for name, (topology, runs) in (("RNA hairpin", datasets.hairpin(10_000)), ("214 residues", datasets.protein(2500))):
         dataset = io.open_runs(runs, "heavy", topology=topology)
         xyz, residue_of = dataset.take(np.arange(dataset.reading.n_frames)), dataset.reading.molecule.residue_of
         residues = np.arange(residue_of[-1] + 2)

@@ -1,4 +1,4 @@
-"""What users would run without Saddleway. Those that read files are whole programs: python peers.py JOB TOPOLOGY RUN..."""
+"""What users would run without Saddleway. Those that read files are programs: python peers.py JOB TOPOLOGY RUN..."""
 
 import os
 import sys
@@ -64,7 +64,9 @@ def resampled_model(runs, n_cells, lag, n_states, n_resamples):
     from deeptime.markov import TransitionCountEstimator
     from deeptime.markov.msm import MaximumLikelihoodMSM
 
-    by_run = [TransitionCountEstimator(lag, "sliding", n_cells).fit_fetch(run).count_matrix for run in _cells(runs, n_cells)]
+    by_run = [
+        TransitionCountEstimator(lag, "sliding", n_cells).fit_fetch(run).count_matrix for run in _cells(runs, n_cells)
+    ]
     model = MaximumLikelihoodMSM().fit_fetch(sum(by_run))
     states = model.pcca(n_states).sets
     for weights in np.random.default_rng(0).exponential(size=(n_resamples, len(runs))):

@@ -66,19 +66,16 @@ def routes():
 
 
 def bridges():
-    """Waiting is timed for some of the paths, and scaled up."""
+    """Waiting is timed for 2M frames, and scaled up to the frames that 1,000 passages would take."""
     result = sw.landscape(datasets.rare_state())
-    model = result.metastable.model
-    ours, _ = best_of(lambda: made_paths(result, 1000), 2)
-
-    def wait():
-        made = sw.synthesize(result, 100_000, runs=10)
-        cores = (model.cell_cores[cells_of(model, made.features(run))] for run in range(10))
-        return sum(np.sum(np.diff(own[own >= 0]) == 1) for own in cores)
-
-    seconds, n_passages = best_of(wait, 1)
-    agreement = f"{n_passages} passages in 1M frames, scaled to 1,000"
-    report("Bridges, 1,000 paths of a rare passage", "Waiting in `synthesize`", seconds * 1000 / n_passages, ours, 20, agreement)
+    ours, paths = best_of(lambda: sw.synthesize(result, source="S1", target="S2", runs=1000).modes(), 2)
+    made = sw.synthesize(result, 200_000, runs=10)
+    seconds, _ = best_of(made.modes, 1)
+    cores = [result.metastable.model.cell_cores[made.cells(run)] for run in range(len(made))]
+    n_passages = sum(np.sum((own[own >= 0][:-1] == 0) & (own[own >= 0][1:] == 1)) for own in cores)
+    agreement = f"Paths of {np.mean([len(path) for path in paths]):.0f} frames; {n_passages} passages in 2M frames"
+    job, theirs = "Bridges, 1,000 paths of a rare passage", seconds * 1000 / n_passages
+    report(job, "Waiting for them in `synthesize`", theirs, ours, 20, agreement)
 
 
 JOBS = (solvated, hairpin, ubiquitin, kinetic_model, routes, bridges)

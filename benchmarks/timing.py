@@ -6,12 +6,15 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import psutil
 
 FOLDER = Path(os.environ.get("BENCHMARK_DATA", Path(__file__).parent / "data"))
 """Where the inputs are kept once they are made."""
 OUTPUT = FOLDER / "output"
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package starts from bytecode
 
 
 def best_of(function, repeats=3):
@@ -43,19 +46,20 @@ def header(*names):
 
 
 def command(*arguments, repeats=2, memory=False):
-    """The best time of a Python program, what it printed, and (if asked) the peak memory of all its processes in GB."""
+    """The best time of a Python program, what it printed, and (if asked) its peak resident memory in GB."""
     arguments, times, peak = [sys.executable, *map(str, arguments)], [], 0
     for _ in range(repeats):
-        seconds, done = once(lambda: subprocess.run(arguments, capture_output=True, text=True))
-        assert not done.returncode, done.stderr
-        times.append(seconds)
-    if memory:  # in a run of its own, since watching takes time
-        process = psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(one.memory_full_info().pss for one in [process, *process.children(True)]))
-            time.sleep(0.02)
-    return min(times), done.stdout, peak / 1e9
+        with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
+            start, process = time.perf_counter(), psutil.Popen(arguments, stdout=output, stderr=errors)
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    peak = max(peak, process.memory_info().rss if memory else 0)
+                time.sleep(0.01)
+            times.append(time.perf_counter() - start)
+            output.seek(0), errors.seek(0)
+            assert not process.returncode, errors.read()
+            printed = output.read()
+    return min(times), printed, peak / 1e9
 
 
 def saddleway(*arguments, **options):
@@ -69,7 +73,9 @@ def hold_to_avx2_if_asked():
     if "--avx2" in sys.argv:
         from llvmlite.binding import get_host_cpu_features
 
-        features = {name: has and "avx512" not in name and "evex" not in name for name, has in get_host_cpu_features().items()}
+        features = {
+            name: has and "avx512" not in name and "evex" not in name for name, has in get_host_cpu_features().items()
+        }
         settings = {
             "NUMBA_CPU_NAME": "haswell",
             "NUMBA_CPU_FEATURES": ",".join("-+"[has] + name for name, has in features.items()),

@@ -93,9 +93,13 @@ def survey(
     ordered
         Whether frames follow one another in time. By default the frames decide.
     scratch
+<<<<<<< Updated upstream
         If given, the analysed atoms are kept in a temporary file until it closes, so later passes decode nothing.
     weighted
         Whether the runs have weights. What several of them share is then their common past, and no repeat.
+=======
+        If given, atoms that are slow to read are kept in a temporary file until it closes, for later passes.
+>>>>>>> Stashed changes
 
     Returns
     -------
@@ -158,7 +162,9 @@ def survey(
 def _make_spool(dataset: Dataset, scratch: ExitStack) -> Path | None:
     shape = (dataset.reading.n_frames, *dataset.shape)
     room = min(shutil.disk_usage(tempfile.gettempdir()).free / 4, LARGEST_SPOOL)
-    if current().client or not dataset.sources[0].needs_process or 4 * np.prod(shape, dtype=float) > room:
+    atoms = dataset.selection.atoms if dataset.selection else np.zeros(1, int)
+    is_slow = any(source.is_slow_to_read(atoms) for source in dataset.sources)
+    if current().client or not is_slow or 4 * np.prod(shape, dtype=float) > room:
         return None
     path = Path(scratch.enter_context(scratch_folder()), "frames.npy")
     np.lib.format.open_memmap(path, "w+", np.float32, shape)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from saddleway.metrics import as_points, as_tiles, is_packed, tile_distances
-from saddleway.metrics.lanes import WIDTH, at_most, choose, lane, least, load, lowest_bit, smallest, splat, store
+from saddleway.metrics import as_points, distances_to_columns, is_packed
+from saddleway.metrics.lanes import WIDTH, at_most, lane, least, load, lowest_bit, smallest, splat
 from saddleway.parallel import kernel
 from saddleway.store import Array
 
@@ -20,7 +20,7 @@ def spanning_tree(points: ArrayLike) -> tuple[Array, Array]:
     """The edges, of shape (n − 1, 2), and the lengths of a minimum spanning tree. Memory is linear in n."""
     points = as_points(points)
     if is_packed(points) or len(points) < BOXES_FROM * 1.5 ** min(points.shape[1], 30):
-        edges, lengths = _prim(as_tiles(points), len(points))
+        edges, lengths = _prim(points.T.copy(), len(points))
         return edges, lengths if is_packed(points) else np.sqrt(lengths)
     names, low, high = _nested_boxes(points)
     edges, lengths = _prim_in_boxes(low, high, len(names), len(points))
@@ -28,28 +28,26 @@ def spanning_tree(points: ArrayLike) -> tuple[Array, Array]:
 
 
 @kernel
-def _prim(tiles: Array, n: int) -> tuple[Array, Array]:
-    """Points not yet in the tree are kept in the first tiles, each with the one of the tree that is `nearest`."""
+def _prim(columns: Array, n: int) -> tuple[Array, Array]:
+    """Points not yet in the tree are kept in the first columns, each with the one of the tree that is `nearest`."""
     edges, lengths = np.empty((n - 1, 2), np.int32), np.empty(n - 1, np.float32)
-    names, nearest = np.arange(n), np.zeros(n + WIDTH, np.float32)  # lanes hold integers up to 2²⁴ exactly
-    reach, point, joined = np.full(n + WIDTH, np.inf, np.float32), np.empty(tiles.shape[1], tiles.dtype), 0
+    names, nearest = np.arange(n), np.zeros(n, np.int32)
+    reach, new = np.full(n, np.inf, np.float32), np.empty(n, np.float32)
+    point, joined = np.empty(len(columns), columns.dtype), 0
+    reach_bits = reach.view(np.int32)  # floats that are not negative sort as their bits do
     for left in range(n - 1, 0, -1):
-        newest = splat(names[joined])
+        newest = np.int32(names[joined])
         for axis in range(len(point)):
-            point[axis] = tiles[joined // WIDTH, axis, joined % WIDTH]
-            tiles[joined // WIDTH, axis, joined % WIDTH] = tiles[left // WIDTH, axis, left % WIDTH]
+            point[axis], columns[axis, joined] = columns[axis, joined], columns[axis, left]
         names[joined], nearest[joined], reach[joined] = names[left], nearest[left], reach[left]
-        reach[left : left + WIDTH] = np.nan  # never nearest, and never replaced
-        lowest, places = splat(np.inf), splat(0)
-        for tile in range((left - 1) // WIDTH + 1):
-            at = tile * WIDTH
-            new, old = tile_distances(point, tiles, tile), load(reach, at)
-            store(nearest, at, choose(at_most(new, old), newest, load(nearest, at)))
-            now = least(new, old)
-            store(reach, at, now)
-            lowest, places = least(now, lowest), choose(at_most(now, lowest), splat(at), places)
-        k = lowest_bit(at_most(lowest, splat(smallest(lowest))))
-        joined = int(lane(places, k)) + k
+        distances_to_columns(point, columns, left, new)
+        for j in range(left):
+            is_nearer = new[j] <= reach[j]
+            nearest[j], reach[j] = newest if is_nearer else nearest[j], new[j] if is_nearer else reach[j]
+        best = 2**63 - 1
+        for j in range(left):  # a minimum of integers is vectorised, and `argmin` is not
+            best = min(best, int(np.int64(reach_bits[j])) << 32 | j)
+        joined = best & 0xFFFFFFFF
         edges[left - 1, 0], edges[left - 1, 1], lengths[left - 1] = nearest[joined], names[joined], reach[joined]
     return edges, lengths
 

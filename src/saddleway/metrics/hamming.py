@@ -43,6 +43,15 @@ def _take_bits(maps: Array, bits: Array, values: Array) -> None:
             values[row, column] = (maps[row, bit >> np.uint64(6)] >> (bit & np.uint64(63))) & np.uint64(1)
 
 
+@kernel
+def bit_count(word: np.uint64) -> np.uint64:
+    """The set bits of a word, summed by twos, fours and eights, which the compiler knows as one instruction."""
+    word -= word >> np.uint64(1) & np.uint64(0x5555555555555555)
+    word = (word & np.uint64(0x3333333333333333)) + (word >> np.uint64(2) & np.uint64(0x3333333333333333))
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return word * np.uint64(0x0101010101010101) >> np.uint64(56)
+
+
 def keep_bits(maps: Array, bits: Array) -> Array:
     """Packed maps of only the chosen bits."""
     return np.concatenate(for_blocks(lambda rows: pack(take_bits(maps[rows], bits) > 0), max(len(maps), 1), 1024))

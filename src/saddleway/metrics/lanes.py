@@ -95,11 +95,6 @@ def _emit_differences(context: Any, builder: Any, kinds: Any, array: Any, start:
     return builder.sitofp(counts, _VECTOR)
 
 
-def _emit_choose(context: Any, builder: Any, kinds: Any, mask: Any, a: Any, b: Any) -> Any:
-    bits = builder.bitcast(builder.trunc(mask, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
-    return builder.select(bits, a, b)
-
-
 def _emit_at_most(context: Any, builder: Any, kinds: Any, a: Any, b: Any) -> Any:
     return builder.zext(builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(WIDTH)), ir.IntType(64))
 
@@ -159,12 +154,6 @@ def at_most(a: Any, b: Any) -> int:
 def lowest_bit(a: int) -> int:
     """The index of the lowest set bit of a mask that is not zero."""
     return (int(a) & -int(a)).bit_length() - 1
-
-
-@_lowered(_LANES, _emit_choose, 3)
-def choose(a: int, b: Any, c: Any) -> Any:
-    """The lanes of `b` where the mask `a` is set, and elsewhere those of `c`."""
-    return np.where(a >> np.arange(WIDTH) & 1, b, c)
 
 
 @_lowered(_LANES, _emit_differences, 3)

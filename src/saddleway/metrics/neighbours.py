@@ -6,13 +6,16 @@ from scipy.spatial import KDTree
 
 from saddleway.errors import require
 from saddleway.metrics.hamming import is_packed
-from saddleway.metrics.lanes import WIDTH, aligned, at_most, first_lanes, lane, least, load, lowest_bit, splat
-from saddleway.metrics.points import as_points, as_tiles, tile_distances
+from saddleway.metrics.lanes import WIDTH, aligned, at_most, least, load, lowest_bit, splat
+from saddleway.metrics.points import as_points, as_tiles, distances_to_columns
 from saddleway.parallel import current, for_blocks, kernel, summing_kernel
 from saddleway.store import Array, read_only
 
 TILE = 3 * WIDTH
 """Points scored at once against four queries: twelve running sums, which fit in the registers."""
+
+MAP_BLOCK = 256
+"""Contact maps that are compared with each query in turn, while they stay in the cache."""
 
 GPU_PAIRS = 10**7
 """Smaller searches are over before a GPU has started."""
@@ -47,7 +50,7 @@ def nearest(queries: ArrayLike, points: ArrayLike, k: int = 1) -> tuple[Array, A
     indices = np.zeros((len(queries), k), np.int32)
     distances = np.full((len(queries), k), np.inf, np.float32)
     if is_packed(points):
-        tiles, n = as_tiles(points), len(points)
+        tiles, n = as_tiles(points, MAP_BLOCK), len(points)
         for_blocks(lambda rows: _scan_maps(queries[rows], tiles, n, indices[rows], distances[rows]), len(queries), 256)
         return indices, distances
     if points.shape[1] <= TREE_DIMENSIONS and len(points) > 2000:
@@ -93,16 +96,20 @@ def _offer(indices: Array, distances: Array, row: int, index: int, distance: flo
 
 
 @kernel
-def _scan_maps(queries: Array, tiles: Array, n: int, indices: Array, distances: Array) -> None:
-    for first in range(0, len(tiles), 16):  # a few tiles at a time, which stay in the cache
+def _scan_maps(queries: Array, blocks: Array, n: int, indices: Array, distances: Array) -> None:
+    """`blocks` holds the `n` maps as columns, in shape (blocks, words, `MAP_BLOCK`)."""
+    found = np.empty(MAP_BLOCK, np.float32)
+    for block in range(len(blocks)):
+        size = min(MAP_BLOCK, n - block * MAP_BLOCK)
         for query in range(len(queries)):
-            for tile in range(first, min(first + 16, len(tiles))):
-                found = tile_distances(queries[query], tiles, tile)
-                nearer = at_most(found, splat(distances[query, -1] - 1)) & first_lanes(n - tile * WIDTH)
-                while nearer:
-                    k = lowest_bit(nearer)
-                    _offer(indices, distances, query, tile * WIDTH + k, lane(found, k))
-                    nearer &= nearer - 1
+            distances_to_columns(queries[query], blocks[block], size, found)
+            limit, n_nearer = distances[query, -1], 0
+            for j in range(size):  # counting is vectorised, and seldom finds any
+                n_nearer += found[j] < limit
+            for j in range(size if n_nearer else 0):
+                if found[j] < limit:
+                    _offer(indices, distances, query, block * MAP_BLOCK + j, found[j])
+                    limit = distances[query, -1]
 
 
 @summing_kernel

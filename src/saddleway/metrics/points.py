@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 from numpy.typing import ArrayLike
 
 from saddleway.errors import require
-from saddleway.metrics.hamming import is_packed, pack, take_bits
+from saddleway.metrics.hamming import bit_count, is_packed, pack, take_bits
 from saddleway.metrics.lanes import WIDTH, aligned, differences
-from saddleway.parallel import kernel
+from saddleway.parallel import kernel, summing_kernel
 from saddleway.store import Array
 
 LARGEST = 1e17
@@ -36,10 +38,10 @@ def take_columns(points: Array, columns: Array) -> Array:
     return take_bits(points, columns) if is_packed(points) else points.take(columns, axis=1)
 
 
-def as_tiles(points: Array) -> Array:
-    """Points in tiles of shape (d, WIDTH), one point per lane; zeros fill the last tile."""
-    padded = np.pad(points, ((0, -len(points) % WIDTH), (0, 0)))
-    return aligned(padded.reshape(-1, WIDTH, points.shape[1]).mT)
+def as_tiles(points: Array, width: int = WIDTH) -> Array:
+    """Points in tiles of shape (d, width), one point per column; zeros fill the last tile."""
+    padded = np.pad(points, ((0, -len(points) % width), (0, 0)))
+    return aligned(padded.reshape(-1, width, points.shape[1]).mT)
 
 
 @kernel
@@ -50,3 +52,30 @@ def tile_distances(point: Array, tiles: Array, tile: int) -> Any:
     for axis in range(1, len(point)):
         distances = distances + differences(tiles, start + axis * WIDTH, point[axis])
     return distances
+
+
+@summing_kernel
+def distances_to_columns(point: Array, columns: Array, n: int, distances: Array) -> None:
+    """Fill `distances` with the Hamming or squared Euclidean ones from `point`, (d,), to the first `n` of `columns`.
+
+    `columns` has shape (d, points). Axes are taken two at a time, which halves the stores.
+    """
+    first = len(point) % 2
+    for j in range(n):
+        distances[j] = _difference(columns[0, j], point[0]) if first else np.float32(0)
+    for axis in range(first, len(point), 2):
+        x, y, xs, ys = point[axis], point[axis + 1], columns[axis], columns[axis + 1]
+        for j in range(n):
+            distances[j] += _difference(xs[j], x) + _difference(ys[j], y)
+
+
+def _difference(a: Any, b: Any) -> Any:
+    """The count of differing bits of two words, or the squared difference of two numbers."""
+    return np.bitwise_count(a ^ b) if isinstance(a, np.uint64) else (a - b) * (a - b)
+
+
+@overload(_difference)
+def _compiled_difference(a, b):  # type: ignore[no-untyped-def]  # Numba wants the signatures alike
+    return (
+        (lambda a, b: np.float32(np.int32(bit_count(a ^ b)))) if a == types.uint64 else lambda a, b: (a - b) * (a - b)
+    )

@@ -28,6 +28,7 @@ class Source:
     warning: Notice | None = None
 
     needs_process: ClassVar[bool] = True
+    """Whether its reader holds Python's lock, or may crash on a damaged file."""
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -43,6 +44,10 @@ class Source:
     def read(self, atoms: Array) -> tuple[Array, Array]:
         """Coordinates of shape (frames, atoms, 3), and box vectors of shape (frames, 3, 3) or zeros."""
         raise NotImplementedError
+
+    def is_slow_to_read(self, atoms: Array) -> bool:
+        """Whether a scratch copy of these atoms would clearly speed up further passes."""
+        return self.needs_process
 
     def blank(self, atoms: Array) -> tuple[Array, Array]:
         """Arrays for `read` to fill."""

@@ -53,6 +53,10 @@ class XtcFile(GromacsFile):
                     raise damaged(self.name, self.frames[done], _REASONS[status])
         return xyz, boxes
 
+    def is_slow_to_read(self, atoms: Array) -> bool:
+        """So it is if most of the atoms that the decoder must pass are not wanted."""
+        return bool(atoms.max() >= 2 * len(atoms))
+
     def _read_plain(self, atoms: Array) -> tuple[Array, Array]:
         columns = np.r_[xtc.BOX // 4 + np.arange(9), xtc.PLAIN_HEADER // 4 + xyz_columns(atoms)]
         vectors = 10 * read_reals(self, self.offsets, columns, ">f4").reshape(len(self), -1, 3)
