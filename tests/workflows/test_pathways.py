@@ -37,12 +37,14 @@ def test_planted_routes_are_found_with_their_shares(orders, told):
         assert (path[0], path[-1]) == (0, len(result.network.nodes) - 1)
 
 
-def test_a_known_intermediate_has_its_contacts_lifetime_and_committor():
+def test_two_known_intermediates_have_their_contacts_lifetimes_and_committors():
     case = planted.folding({"012": 1.0}, per_group=4, dwell=[40, 2.5], runs=12)
     result = sw.pathways(case.maps, native_pairs=case.native_pairs, dt=10)
-    (first,) = result.intermediates.query("kind == 'resting'").to_dict("records")
+    first, second = result.intermediates.to_dict("records")
+    assert (first["kind"], second["kind"]) == ("resting", "passing")
+    assert second["lifetime"] == pytest.approx(25, rel=0.4)
     assert first["lifetime_low"] < first["lifetime"] == pytest.approx(500, rel=0.3)
-    assert 0.1 < first["committor"] < 0.6
+    assert 0.1 < first["committor"] < second["committor"] < 0.9
     groups = np.reshape(case.native_pairs.split(","), (3, 4))
     assert all(pair in first["description"].split(";")[0] for pair in groups[0])
     assert [set(step) for step in result.contact_order["contact"].to_numpy().reshape(3, 4)] == list(map(set, groups))

@@ -84,7 +84,8 @@ class CommittorModel:
     fewest_crossings
         The model stands in for whole paths only if the pieces in the runs are worth so many.
     levelled
-        The rate has levelled off at the first lag where it is within this factor of that at twice the lag.
+        The rate has levelled off at the first lag where it is within this factor of that at twice the lag, or
+        within the noise of the crossings.
     longest_lag
         As a share of the relaxation time between the end states. A longer lag would miss visits to them.
     sample
@@ -138,7 +139,6 @@ class CommittorModel:
             own, shares = committor[near], shares.astype(np.float32)
             own = np.where(np.isnan(own), own[:, :1], own)
             values[outside[start : start + BLOCK]] = (own * shares).sum(axis=1) / shares.sum(axis=1)
-        lag, drift = self._lag(cells, n_cells, ends) if connected else (1, 0.0)
 
         # The committor is a martingale between the end states, so its squared steps add up to 1 for each crossing.
         def squared_steps(lag: int) -> Array:
@@ -146,12 +146,13 @@ class CommittorModel:
             mean = np.nansum(pairs * np.square(committor[:, None] - committor)) / (pairs.sum() or np.nan)
             return mean * counts.sum() / lag
 
+        lag, drift = self._lag(cells, n_cells, ends, float(squared_steps(1))) if connected else (1, 0.0)
         crossings = len(ends.paths) if whole else float(_extrapolated(squared_steps(lag), squared_steps(2 * lag)))
         if not whole and crossings < self.fewest_crossings:
             whole, cut, crossings = True, True, len(ends.paths)
         return Committor(ends, projection, cells, n_cells, values, bool(whole), crossings, lag, drift, bool(cut))
 
-    def _lag(self, cells: Array, n_cells: int, ends: EndStates) -> tuple[int, float]:
+    def _lag(self, cells: Array, n_cells: int, ends: EndStates, crossings: float) -> tuple[int, float]:
         """The first lag from which the rate is level, or else where it is most nearly so; and its drift there."""
 
         def rates(lag: int) -> Array:
@@ -162,7 +163,7 @@ class CommittorModel:
         while 8 * lag <= ends.runs.typical_length and (lag == 1 or 2 * lag * found[-1].sum() < self.longest_lag):
             found.append(rates(4 * lag))
             drifts.append(abs(np.log(_extrapolated(*found[-3:-1]) / _extrapolated(*found[-2:])))[0])
-            if not drifts[-1] > np.log(self.levelled):
+            if not drifts[-1] > max(np.log(self.levelled), 2 / np.sqrt(crossings)):
                 break
             lag *= 2
         if not np.isfinite(drifts).any():

@@ -108,7 +108,7 @@ class RouteSearch:
             ensemble, used = events, spaced(len(paths), self.most_paths)
             evidence = events.profiles.take(used)
             block = resampling.blocks.locate(paths.start[used])[0]
-            kept = self.kept_blocks(resampling)[: self.n_resamples, block]
+            kept = self.kept_blocks(resampling)[:, block]
             replicas = [evidence.take(np.flatnonzero(own)) for own in kept]
             worth = self.most_paths
         else:
@@ -161,7 +161,8 @@ class RouteSearch:
 
     def kept_blocks(self, resampling: Resampling) -> Array:
         """Which blocks each resample keeps, of shape (resamples, blocks): those that it weighs most."""
-        return resampling.weights >= np.quantile(resampling.weights, 1 - self.kept_share, axis=1, keepdims=True)
+        weights = resampling.weights[: self.n_resamples]
+        return weights >= np.quantile(weights, 1 - self.kept_share, axis=1, keepdims=True)
 
     def draw(
         self, points: Array, committor: Committor, roles: Roles, resampling: Resampling, chosen: Array | None = None

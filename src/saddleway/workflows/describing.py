@@ -71,9 +71,14 @@ class Describer:
         present = (own.changed(mean) >= 0.5) == [element.forms for element in own.elements]
         names = np.array([words.element(element, self.tags) for element in own.elements])
         foreign = np.flatnonzero((mean >= 0.5) & (np.maximum(own.first, own.first + own.change) < CHANGING))
-        return words.contacts_held(list(names[present]), list(map(self.frames.name, foreign)), list(names[~present]))
+        folding = abs(own.change[own.columns].sum()) > abs(own.change[own.columns]).sum() / 2
+        return words.contacts_held(
+            list(names[present]), list(map(self.frames.name, foreign)), list(names[~present]), folding=folding
+        )
 
-    def routes(self, rows: Array, path: Array, labels: Array, stage: Array) -> list[tuple[str, str]]:
+    def routes(
+        self, rows: Array, path: Array, labels: Array, stage: Array, resting: Array | None = None
+    ) -> list[tuple[str, str]]:
         """Each route there and back.
 
         Parameters
@@ -84,10 +89,12 @@ class Describer:
             The route of each path.
         stage
             How far along each row of the runs is, from 0 to 1.
+        resting
+            A mask of the rows of the runs that are in resting states.
         """
         words, n = wording("structure"), labels.max() + 1
         if self.elements is None:
-            texts = [self._detour(rows, labels[path] == route, stage) for route in range(n)]
+            texts = [self._detour(rows, labels[path] == route, stage, resting) for route in range(n)]
             return [(text, text) for text in texts]
         found = []
         for timing in self.timings(rows, path, labels):
@@ -141,27 +148,28 @@ class Describer:
             choice = []
             if self.elements and (ours := timings[route]) is not None and (theirs := timings[parent]) is not None:
                 lead = np.array([np.mean(theirs[own] - ours[own]) for *_, own in self.elements.elements])
-                sides = (lead >= lead.max() * 0.75, lead <= lead.min() * 0.75)
-                choice = [
-                    words.step([self.elements.elements[k] for k in np.flatnonzero(side)], self.tags) for side in sides
-                ]
+                # The largest of the elements that are most ahead on each route.
+                ahead = (np.argmax(lead >= 0.75 * lead.max()), np.argmax(lead <= 0.75 * lead.min()))
+                choice = [words.element(self.elements.elements[k], self.tags) for k in ahead]
             forks.append(words.fork(parent, parts, rejoins, *choice))
         return forks
 
-    def _detour(self, rows: Array, on_route: Array, stage: Array) -> str:
-        """The features in which a route is furthest from the others; for a single route, those that change most."""
+    def _detour(self, rows: Array, on_route: Array, stage: Array, resting: Array | None) -> str:
+        """Where a route rests, or else is furthest from the others, or else its middle; by the features that tell."""
         words = wording("structure")
         if not on_route.any():
             return words.NO_FRAMES
         level = np.clip(np.nan_to_num(stage[rows]) * N_LEVELS, 0, N_LEVELS - 1).astype(int)
         shared = np.intersect1d(level[on_route], level[~on_route])
-        if len(shared):
+        rests = resting is not None and resting[rows[on_route]].mean() > 0.5
+        if len(shared) and not rests:
             means = [[self.mean(rows[side & (level == k)]) for side in (on_route, ~on_route)] for k in shared]
             gaps = np.array([self._gaps(ours, theirs) for ours, theirs in means])
             best = int(gaps.max(axis=1).argmax())
             chosen, mean, gap = shared[best], means[best][0], gaps[best]
         else:
-            chosen = level[on_route][abs(level[on_route] - N_LEVELS // 2).argmin()]
+            middle = level[on_route][abs(level[on_route] - N_LEVELS // 2).argmin()]
+            chosen = np.bincount(level[on_route]).argmax() if rests else middle
             mean = self.mean(rows[on_route & (level == chosen)])
             rest = spaced(len(stage), 20_000)
             gap = np.max(

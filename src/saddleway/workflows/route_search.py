@@ -19,6 +19,7 @@ from saddleway.workflows import state_tables
 from saddleway.workflows.describing import Describer
 from saddleway.workflows.end_states import Ends
 from saddleway.workflows.metastable import kinetic_features
+from saddleway.workflows.route_states import RouteStates
 from saddleway.workflows.tallies import CheckedTallies, ModelledTallies
 
 
@@ -96,20 +97,20 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
     if committor.whole_paths and not len(ends.states.paths):
         return None
     resampling = Resampling.of(frames.reading.runs, seed=settings["seed"])
-    roles = recipe.intermediates.fit(analysis.model, committor, resampling, recipe.routes.kept_blocks(resampling))
+    roles = recipe.intermediates.fit(
+        points, analysis.model, committor, resampling, recipe.routes.kept_blocks(resampling)
+    )
     routes = recipe.routes.fit(points, committor, roles, resampling)
 
     describer = Describer.of(frames, ends.states, analysis.periods)
     graph, nodes = state_tables.route_graph(committor, routes)
-    kinetics = state_tables.route_states(
-        describer, ends, committor, routes, graph, nodes, analysis.model, roles, resampling
-    )
+    kinetics = RouteStates(ends, committor, routes, analysis.model, roles, resampling).kinetics(describer, graph, nodes)
     resting = kinetics.states["kind"].isin(["resting", "trap"]).to_numpy()[kinetics.labels]
     ensembles = recipe.routes.transition_states(committor, routes, resting)
 
     paths = routes.ensemble.rows, routes.ensemble.path, routes.labels
     timings = describer.timings(*paths) if describer.elements else []
-    words, forks = describer.routes(*paths, committor.values), describer.forks(routes.channels, timings)
+    words, forks = describer.routes(*paths, committor.values, resting), describer.forks(routes.channels, timings)
     details: dict[tuple[int, int], dict[str, object]] = {
         (direction, route): {
             "support": routes.support[route],

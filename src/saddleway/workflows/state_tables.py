@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
-from saddleway.kinetics import KineticModel, Resampling
 from saddleway.mapper import MapperGraph, link_clusters
-from saddleway.metrics import group_means, group_sums
-from saddleway.paths import END, START, Committor, Roles, Routes
-from saddleway.paths.occupancy import transition_probabilities, typical_rows, visit_statistics
-from saddleway.paths.statistics import populations
+from saddleway.metrics import group_means
+from saddleway.paths import END, START, Committor, Routes
+from saddleway.paths.occupancy import transition_probabilities, typical_rows
 from saddleway.results import Frames, Kinetics, Network, TransitionStates
 from saddleway.runs import Runs, sampled, spaced
 from saddleway.store import Array
 from saddleway.table import records
 from saddleway.workflows.describing import Describer
-from saddleway.workflows.end_states import FOLDING, Ends
+from saddleway.workflows.end_states import Ends
 
 VISITING_SHARE = 0.25
 """A state is listed with the routes of whose paths at least this share visit it."""
@@ -98,73 +96,6 @@ def route_network(
         events=[np.isin(routes.event_labels, own).sum() for own in through],
         support=[1.0 if len(own) == len(routes) else routes.support[own].max() for own in through],
     )
-
-
-def route_states(
-    describer: Describer,
-    ends: Ends,
-    committor: Committor,
-    routes: Routes,
-    graph: MapperGraph,
-    paths: list[list[int]],
-    model: KineticModel | None,
-    roles: Roles,
-    resampling: Resampling,
-) -> Kinetics:
-    """Label every frame with an end state, a metastable state on or off the routes, or a passing intermediate.
-
-    A route without a resting intermediate has one passing one: the node in which its paths spend longest.
-    """
-    frames, rows, path = describer.frames, routes.ensemble.rows, routes.ensemble.path
-    labels = (committor.values >= 0.5).astype(np.int16)
-    kinds, support, source = ["end", "end"], [np.nan, np.nan], [-1, -1]
-    if model:
-        label_of = np.where(roles.ends.sum(axis=1) == 1, roles.ends.argmax(axis=1), -1).astype(np.int16)
-        for end, own in enumerate(roles.ends.T):
-            source[end] = int(own.argmax()) if own.sum() == 1 and label_of[own.argmax()] == end else -1
-        for state in np.flatnonzero(roles.kinds != "end").tolist():
-            label_of[state] = len(kinds)
-            kinds, support, source = [*kinds, roles.kinds[state]], [*support, roles.support[state]], [*source, state]
-        labels = np.where(label_of[model.labels] >= 0, label_of[model.labels], labels)
-
-    stopping = group_means(routes.ensemble.profiles.stops, routes.labels, len(routes)) >= VISITING_SHARE
-    nodes = {
-        max(own[1:-1], key=lambda node: graph.extents.lengths[node]): routes.support[route]
-        for route, own in enumerate(paths)
-        if not stopping[route].any() and len(own) > 2
-    }
-    for node, own_support in nodes.items():
-        members = graph.members(node)
-        if len(members := members[labels[members] < 2]):
-            labels[members] = len(kinds)
-            kinds, support, source = [*kinds, "passing"], [*support, own_support], [*source, -1]
-
-    n, weights = len(kinds), committor.equilibrium_weights(frames.weights)
-    counted = visit_statistics(labels, n, ends.states, ends.progress, weights)
-    shares, lifetimes = populations(labels, n, weights, resampling), np.full((3, n), np.nan)
-    lifetimes[0] = np.where(np.array(kinds) == "passing", counted["lifetime"], np.nan)
-    if model:
-        own = np.flatnonzero(np.array(source) >= 0)
-        lifetimes[:, own] = model.kinetics.lifetimes[:, np.array(source)[own]]
-        modelled = model.kinetics.populations[:, np.array(source)[own]]
-        if frames.weights is None:  # then the same numbers as a landscape's, where it has them
-            shares[:, own] = np.where(np.isfinite(modelled[0]), modelled, shares[:, own])
-    known = np.isfinite(committor.values)
-    heights, sizes = group_sums(np.nan_to_num(committor.values)[:, None], np.where(known, labels, -1), n)
-    columns = {
-        **dict(zip(("population", "population_low", "population_high"), shares, strict=True)),
-        "visits": counted["visits"],
-        **dict(zip(("lifetime", "lifetime_low", "lifetime_high"), lifetimes * frames.reading.time_step, strict=True)),
-        "committor": heights[:, 0] / np.where(sizes > 0, sizes, np.nan),
-        "progress": counted["progress"],
-        "support": np.array(support),
-        "metastable_state": np.array([f"S{state + 1}" if state >= 0 else "" for state in source]),
-        "routes": routes_through(labels[rows], path, routes.labels, n),
-    }
-    columns["routes"][:2] = " ".join(map(str, range(len(routes))))
-    columns["routes"][np.array(kinds) == "resting"] = [" ".join(map(str, np.flatnonzero(own))) for own in stopping.T]
-    letters = {FOLDING: ("U", "F"), FOLDING[::-1]: ("F", "U")}.get(ends.names, ends.names)
-    return make_kinetics(describer, "both", letters, labels, np.array(kinds), columns, "committor")
 
 
 def make_kinetics(

@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from saddleway.paths.elements import Element, Segment
 
 NO_FRAMES = "directly, with no frame on the way"
+VERBS = {
+    "helix": ("form", "melt"),
+    "hairpin": ("form", "open"),
+    "domain": ("fold", "unfold"),
+    "loop": ("tighten", "loosen"),
+}
 
 
 def some(words: Sequence[str], at_most: int = 3) -> str:
@@ -31,26 +37,37 @@ def element(element: Element, tags: Sequence[str]) -> str:
     return _segment(one, tags) if one == other else f"{_segment(other, tags)} on {_segment(one, tags)}"
 
 
+def _clause(element: Element, tags: Sequence[str], forms: bool) -> str:
+    """Such as "the hairpin 1-19 forms", or "the helix 23-36 packs on the hairpin 1-19"."""
+    subject, plural = _segment(element.other, tags), element.other.kind == "loop"
+    if element.one != element.other:
+        verb, rest = (
+            ("pack", f" on {_segment(element.one, tags)}") if forms else ("leave", f" {_segment(element.one, tags)}")
+        )
+    else:
+        verb, rest = VERBS[element.one.kind][not forms], ""
+    return f"{subject} {verb}{'' if plural else 's'}{rest}"
+
+
 def step(elements: Sequence[Element], tags: Sequence[str], *, back: bool = False) -> str:
-    """What is gained and lost in one step. With `back`, on the way from the second end state to the first."""
+    """What happens in one step. With `back`, on the way from the second end state to the first."""
+    if elements[0].one.kind != "residue":
+        return some([_clause(own, tags, own.forms != back) for own in elements])
     gained, lost = ([element(own, tags) for own in elements if (own.forms != back) == way] for way in (True, False))
     return ", with ".join(filter(None, [some(gained), f"loss of {some(lost)}" if lost else ""]))
 
 
 def order(steps: Sequence[Sequence[Element]], tags: Sequence[str], *, back: bool) -> str:
     """The steps of a route, such as "4-9, then 3-10", or backwards, "loses 3-10, then 4-9"."""
-    if all(own.forms == back for elements in steps for own in elements):
-        words = [step(elements, tags, back=not back) for elements in steps]
-        opening = "loses "
-    else:
-        words, opening = [step(elements, tags, back=back) for elements in steps], ""
-    together = " together" if len(steps) == 1 and len(steps[0]) > 1 else ""
-    return opening + ", then ".join(words[::-1] if back else words) + together
+    only_losses = all(own.one.kind == "residue" and own.forms == back for elements in steps for own in elements)
+    words = [step(elements, tags, back=back != only_losses) for elements in (steps[::-1] if back else steps)]
+    together = ", together" if len(steps) == 1 and len(steps[0]) > 1 else ""
+    return "loses " * only_losses + ", then ".join(words) + together
 
 
-def contacts_held(has: Sequence[str], non_native: Sequence[str], lacks: Sequence[str]) -> str:
-    """What a state has of the contacts that change, what else it has, and what it lacks."""
-    parts = {"has": has, "non-native": non_native, "lacks": lacks}
+def contacts_held(has: Sequence[str], others: Sequence[str], lacks: Sequence[str], *, folding: bool) -> str:
+    """What a state has of the contacts that change, the `others` that neither end state has, and what it lacks."""
+    parts = {"has": has, "non-native" if folding else "also": others, "lacks": lacks}
     return "; ".join(f"{word} {some(names, 4)}" for word, names in parts.items() if names)
 
 
@@ -66,8 +83,8 @@ def through(values: str, stage: float) -> str:
 
 
 def fork(parent: int, parts: float, rejoins: float, own: str = "", theirs: str = "") -> str:
-    """Where a route leaves a commoner one, and the steps that each takes there."""
-    start = "from the start" if parts == 0 else f"at a committor of {parts:.2f}"
+    """Where a route leaves a commoner one, and what comes first on it and on that one."""
+    start = "at the start" if parts == 0 else f"at a committor of {parts:.2f}"
     stop = "does not rejoin it before the end" if rejoins == 1 else f"rejoins it at a committor of {rejoins:.2f}"
-    choice = f", with {own} in place of {theirs}," if own else ""
+    choice = f", where {own} comes before {theirs}," if own else ""
     return f"parts from route {parent} {start}{choice} and {stop}"
