@@ -1,6 +1,7 @@
 """Every figure is one call that takes `ax=` and returns the Matplotlib axes."""
 
 from saddleway.figures.catalogue import save_all
+from saddleway.figures.comparisons import embedding, kmeans_split, kmeans_sweep
 from saddleway.figures.landscapes import (
     connectivity,
     energy_coherence,
@@ -13,17 +14,10 @@ from saddleway.figures.landscapes import (
     transition_network,
 )
 from saddleway.figures.molecules import contact_map, node_maps, structure
-from saddleway.figures.routes import (
-    embedding,
-    free_energy,
-    graph,
-    kinetic_diagram,
-    kmeans_split,
-    kmeans_sweep,
-    shares,
-    timeline,
-)
-from saddleway.figures.states import chapman_kolmogorov, implied_timescales, state_map
+from saddleway.figures.networks import flux, graph, kinetic_diagram
+from saddleway.figures.routes import free_energy, shares, timeline
+from saddleway.figures.states import chapman_kolmogorov, implied_timescales, state_network
+from saddleway.figures.surfaces import free_energy_surface, ramachandran
 from saddleway.figures.synthetic import (
     ar_matrices,
     decay_times,
@@ -43,7 +37,9 @@ __all__ = [
     "embedding",
     "energy_coherence",
     "ensemble",
+    "flux",
     "free_energy",
+    "free_energy_surface",
     "graph",
     "implied_timescales",
     "kinetic_diagram",
@@ -55,11 +51,12 @@ __all__ = [
     "mode_kurtosis",
     "node_maps",
     "projection",
+    "ramachandran",
     "residue_kurtosis",
     "rmsf",
     "save_all",
     "shares",
-    "state_map",
+    "state_network",
     "structure",
     "synthetic_kurtosis",
     "synthetic_memory",

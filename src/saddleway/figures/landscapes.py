@@ -1,6 +1,6 @@
 """Figures of a `landscape` result's modes and substates."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pandas import DataFrame
@@ -8,6 +8,7 @@ from pandas import DataFrame
 from saddleway.errors import require
 from saddleway.figures.chart import (
     GREY,
+    MOST_LEGEND_ENTRIES,
     PALETTE,
     Bars,
     Chart,
@@ -20,10 +21,13 @@ from saddleway.figures.chart import (
     colour_of,
     some_ticks,
 )
+from saddleway.figures.labels import percent, run_names
 from saddleway.results import Landscape
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
-from saddleway.table import records, take
+from saddleway.table import take
+
+SHOWN_FRAMES = 4000
 
 
 def _axes(result: Landscape, modes: tuple[int, ...]) -> tuple[list[int], list[str]]:
@@ -36,47 +40,60 @@ def _axes(result: Landscape, modes: tuple[int, ...]) -> tuple[list[int], list[st
 @Figure
 def projection(
     result: Landscape,
-    colour: Literal["substate", "energy", "run", "contacts"] = "substate",
+    colour: Literal["state", "substate", "energy", "run", "contacts"] = "substate",
     level: int | None = None,
     modes: tuple[int, ...] = (1, 2, 3),
 ) -> Chart:
     """Frames in two or three modes (Savol et al., Figures 2 and 5B), with any projected structures."""
-    rows, (columns, labels) = result.shown_rows(), _axes(result, modes)
-    w = result.coordinates[rows]
-    style: dict[str, Any]
+    rows, (columns, labels) = result.shown_rows(SHOWN_FRAMES), _axes(result, modes)
+    w, title = result.coordinates[:, columns], f"Frames by {colour}"
     if colour == "energy":
         require(result.energy is not None, "This landscape has no energies. Give --energy.")
         assert result.energy is not None
-        known = np.flatnonzero(np.isfinite(result.energy))
-        rows = sampled(known, len(rows))
-        w, style = result.coordinates[rows], {"colour": result.energy[rows], "scale": "Energy (kJ/mol)"}
+        rows = sampled(np.flatnonzero(np.isfinite(result.energy)), len(rows))
+        marks = [_scaled_points(w[rows], result.labels[rows], result.energy[rows], "Energy (kJ/mol)")]
     elif colour == "contacts":
         require(result.binding, "This landscape has no binding contacts. Run binding on it.")
         assert result.binding
         made = spaced(len(result.binding.synthetic), len(rows) // 3)
         own = take(result.binding.conformers, np.r_[rows, len(result.labels) + made])
-        w = np.vstack([w, result.binding.synthetic[made]])
-        style = {"colour": np.where(own["clashes"] == 0, own["contacts"], 0), "scale": "Contacts (0 if it clashes)"}
+        points = np.vstack([w[rows], result.binding.synthetic[made][:, columns]])
+        contacts = np.where(own["clashes"] == 0, own["contacts"], 0)
+        marks = [_scaled_points(points, own["substate"].to_numpy(), contacts, "Contacts (0 if it clashes)")]
+    elif colour == "run":
+        marks = _classed_points(w[rows], result.reading.runs.locate(rows)[0], run_names(result.reading), linked=False)
+    elif colour == "state":
+        marks = _classed_points(w[rows], result.state_labels[rows], result.required_states().names, linked=True)
     else:
-        require(colour in ("substate", "run"), f"Colour by 'substate', 'energy', 'run' or 'contacts', not {colour!r}.")
+        require(colour == "substate", f"Colour by 'state', 'substate', 'energy', 'run' or 'contacts', not {colour!r}.")
         level = result.level if level is None else level
-        kinds = result.reading.runs.locate(rows)[0] if colour == "run" else result.labels_at(level)[rows]
-        style = {
-            "colour": [colour_of(kind) for kind in kinds.tolist()],
-            "notes": [f"{colour} {kind}" for kind in kinds.tolist()],
-        }
-    marks = [Points(list(w[:, columns].T), size=3.5, **style)]
+        substates, in_use = result.labels_at(level)[rows], level == result.level
+        names = [f"substate {k}" if in_use else f"cluster {k}" for k in range(result.hierarchy.sizes[level])]
+        marks = _classed_points(w[rows], substates, names, linked=in_use)
+        title = f"Frames by {'substate' if in_use else 'cluster'}: level {level}, with {len(names):,}"
     structures = () if result.projected is None else result.projected.groupby("structure", sort=False)
     for k, (name, own) in enumerate(structures):
-        marks.append(
-            Points([own[f"w{column + 1}"] for column in columns], name, ("#000", "#d7191c", "#5e3c99")[k % 3], 7)
-        )
-    title = (
-        f"The {result.hierarchy.sizes[level]} substates of level {level}"
-        if level is not None and colour == "substate"
-        else f"Frames by {colour}"
-    )
+        xyz = [own[f"w{column + 1}"] for column in columns]
+        marks.insert(k, Points(xyz, name, ("#000000", "#d7191c", "#5e3c99")[k % 3], 8))
     return Chart(title, labels, marks)
+
+
+def _scaled_points(points: Array, substates: Array, values: Array, scale: str) -> Points:
+    names = [f"substate {substate}" for substate in substates.tolist()]
+    return Points(list(points.T), colour=values, size=3.5, scale=scale, notes=names, keys=names)
+
+
+def _classed_points(points: Array, classes: Array, names: list[str], *, linked: bool) -> list[Points]:
+    """A colour for each class. The first classes have entries in the legend, and the others share one."""
+    marks, present = [], np.unique(classes).tolist()
+    for k in present[:MOST_LEGEND_ENTRIES]:
+        xyz = list(points[classes == k].T)
+        marks.append(Points(xyz, names[k], colour_of(k), 3.5, notes=names[k], keys=names[k] * linked))
+    if others := present[MOST_LEGEND_ENTRIES:]:
+        rest = np.isin(classes, others)
+        notes, label = [names[k] for k in classes[rest]], f"{len(others):,} more"
+        marks.append(Points(list(points[rest].T), label, GREY, 3, notes=notes, keys=notes if linked else ""))
+    return marks
 
 
 @Figure
@@ -101,42 +118,42 @@ def connectivity(result: Landscape) -> Chart:
 def mode_kurtosis(result: Landscape) -> Chart:
     """Each mode's excess kurtosis and status, beside that of the principal component of the same rank."""
     colours = {"reproducible": PALETTE[2], "not reproduced": PALETTE[1], "Gaussian": GREY}
-    marks: list[Mark] = [
-        Bars(own["mode"], own["kurtosis"], status, colour)
-        for status, colour in colours.items()
-        if len(own := take(result.modes, result.modes["status"] == status))
-    ]
-    marks.append(Points([result.modes["mode"], result.modes["pca_kurtosis"]], "PCA", "#222", 6))
+    marks: list[Mark] = []
+    for status, own in result.modes.groupby("status", sort=False):
+        names = [f"mode {mode}" for mode in own["mode"]]
+        marks.append(Bars(own["mode"], own["kurtosis"], status, colours[status], notes=names, keys=names))
+    marks.append(Points([result.modes["mode"], result.modes["pca_kurtosis"]], "PCA", "#222222", 5))
     return Chart("How anharmonic each mode is", ("Mode", "Excess kurtosis (0 if Gaussian)"), marks)
 
 
-def _residues(result: Landscape) -> tuple[DataFrame, Array, dict[str, tuple[list[float], list[str]]]]:
+def _residues(result: Landscape) -> tuple[DataFrame, list[str], dict[str, tuple[list[float], list[str]]]]:
+    """The table of residues, their labels, and ticks for an axis along them."""
     require(result.residues is not None, "This landscape has features, not residues.")
     assert result.residues is not None and result.reading.molecule
-    return result.residues, np.arange(len(result.residues)), {"x": some_ticks(result.reading.molecule.tags, 8)}
+    return result.residues, result.reading.molecule.labels, {"x": some_ticks(result.reading.molecule.tags, 8)}
 
 
 @Figure
 def rmsf(result: Landscape) -> Chart:
     """Each residue's fluctuation: all of it, the part within the modes, and that of synthetic runs."""
-    residues, x, ticks = _residues(result)
-    marks = [Line([x, residues["rmsf"]], "real", GREY)]
+    residues, names, ticks = _residues(result)
+    curves, marks = {"real": residues["rmsf"]}, []
     if (within := result.synthetic_rmsf()) is not None:
-        marks += [
-            Line([x, within[0]], "real, in the modes"),
-            Line([x, within[1]], "synthetic", PALETTE[1], dashed=True),
-        ]
+        curves |= {"real, in the modes": within[0], "synthetic": within[1]}
+    for (label, values), colour in zip(curves.items(), (GREY, *PALETTE), strict=False):
+        notes = [f"{name}, {label}: {value:.2f} Å" for name, value in zip(names, values, strict=True)]
+        marks.append(Line([np.arange(len(names)), values], label, colour, dashed=label == "synthetic", notes=notes))
     return Chart("Fluctuation of each residue", ("Residue", "RMSF (Å)"), marks, ticks)
 
 
 @Figure
 def residue_kurtosis(result: Landscape) -> Chart:
     """Each residue's excess kurtosis along its main direction of motion."""
-    residues, x, ticks = _residues(result)
+    residues, names, ticks = _residues(result)
     return Chart(
         "Anharmonicity of each residue",
         ("Residue", "Excess kurtosis (0 if Gaussian)"),
-        [Bars(x, residues["kurtosis"])],
+        [Bars(np.arange(len(names)), residues["kurtosis"], notes=names)],
         ticks,
     )
 
@@ -159,9 +176,13 @@ def level_scores(result: Landscape) -> Chart:
     """How well each level of the hierarchy predicts held-out frames."""
     levels = take(result.levels, np.isfinite(result.levels["held_out_score"]))
     x, y, error = levels["substates"], levels["held_out_score"], levels["score_error"]
+    notes = [
+        f"level {level}: {n:,} substates, {score:.3g} nats"
+        for level, n, score in zip(levels["level"], x, y, strict=True)
+    ]
     chosen = levels["level"] == result.level
     marks: list[Mark] = [
-        Line([x, y], band=(y - error, y + error)),
+        Line([x, y], notes=notes, band=(y - error, y + error)),
         Points([x[chosen], y[chosen]], "level in use", PALETTE[1], 11),
     ]
     axes = ("Number of substates", "Log-likelihood per frame (nats)")
@@ -183,13 +204,14 @@ def transition_network(result: Landscape, n_links: int = 200) -> Chart:
         Line(broken(centres[part]), colour="#a9aeb7", width=width)
         for part, width in zip(np.array_split(pairs, [len(pairs) // 5]), (2.5, 0.7), strict=True)
     ]
-    notes = [
-        f"substate {row['substate']}: {row['population']:.1%}, group {row['group']}"
-        for row in records(result.substates)
-    ]
-    colours = [colour_of(group) for group in result.substates["group"].tolist()]
-    marks.append(Points(list(centres.T), colour=colours, size=4 + 22 * np.sqrt(share / share.max()), notes=notes))
-    return Chart("Transitions; substates of one colour can reach one another", labels, marks)
+    sizes, by = 5 + 22 * np.sqrt(share / share.max()), "state" if result.metastable else "group"
+    for name, own in result.substates.groupby(by, sort=False):
+        number = result.metastable.index(name) if result.metastable else name
+        label, members = name if result.metastable else f"group {name}", own["substate"].to_numpy()
+        keys = [f"substate {k}" for k in members]
+        notes = [f"{key}, in {label}: {percent(part)}" for key, part in zip(keys, share[members], strict=True)]
+        marks.append(Points(list(centres[members].T), label, colour_of(number), sizes[members], notes=notes, keys=keys))
+    return Chart("Busiest transitions between substates", labels, marks)
 
 
 @Figure

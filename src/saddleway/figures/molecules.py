@@ -53,8 +53,11 @@ def structure(result: Pathways, node: int, at_most: int = 600) -> Chart:
     return structure_chart(result.reading.molecule, xyz, f"A typical frame of node {node}", at_most)
 
 
-def _matrices(result: Pathways, means: Array, at_most: int) -> tuple[Array, list[str]]:
-    """Square maps with at most so many cells a side, each the largest of its residues' pairs; and the cells' names."""
+def square_maps(result: Pathways, means: Array, at_most: int) -> tuple[Array, list[str]]:
+    """Contact maps of shape (maps, pairs) as symmetric matrices of `at_most` cells a side, and the cells' names.
+
+    A cell that holds several pairs of residues has the largest of their values.
+    """
     molecule, pairs = result.reading.molecule, result.frames.pairs
     require(pairs is not None, "This result has features, not contact maps.")
     assert molecule and pairs is not None
@@ -80,7 +83,7 @@ def contact_map(result: Pathways, node: int, at_most: int = 1000) -> Chart:
             [Bars(columns, result.network.means[node, columns])],
             ticks,
         )
-    maps, tags = _matrices(result, result.network.means[[node]], at_most)
+    maps, tags = square_maps(result, result.network.means[[node]], at_most)
     ticks = dict.fromkeys("xy", some_ticks(tags, 12 if max(map(len, tags)) < 3 else 6))
     return Chart(
         f"Mean contacts of node {node}",
@@ -98,7 +101,7 @@ def node_maps(result: Pathways, graph: str | None = None, threshold: float = 0.4
     levels = np.unique(nodes["level"], return_inverse=True)[1]
     rank = np.arange(len(nodes)) - np.searchsorted(levels, levels)
     nodes, levels, rank = take(nodes, rank < 5), levels[rank < 5], rank[rank < 5]
-    maps, tags = _matrices(result, result.network.means[nodes["node"]], 40)
+    maps, tags = square_maps(result, result.network.means[nodes["node"]], 40)
     n, pitch = len(tags), len(tags) + max(len(tags) // 6, 1)
     sheet = np.full(((rank.max() + 1) * pitch, (levels.max() + 1) * pitch), np.nan)
     for own, column, row in zip(maps, levels * pitch, (rank.max() - rank) * pitch, strict=True):
@@ -112,5 +115,4 @@ def node_maps(result: Pathways, graph: str | None = None, threshold: float = 0.4
         [Grid(sheet, "Share of frames", (0, 1))],
         ticks,
         equal=True,
-        least_width=80 * len(firsts),
     )

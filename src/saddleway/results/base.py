@@ -33,6 +33,17 @@ class Result(Record):
         return tuple(file for file in files if file and file.size)
 
     @property
+    def model(self) -> Any:
+        """The kinetic model, if the result has one."""
+        metastable = getattr(self, "metastable", None)
+        return metastable.model if metastable else None
+
+    @property
+    def gallery(self) -> Any:
+        """The frames that are kept for pictures, if the result has any."""
+        return None
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         """The caveats that apply, in plain sentences."""
         return tuple(map(str, self.notices))

@@ -37,10 +37,7 @@ def findings(result: Landscape) -> list[str]:
 def _substates(result: Landscape) -> str:
     modes, substates = counted(len(result.modes), "mode"), counted(len(result.substates), "substate")
     cover, divide = ("covers", "divides") if len(result.modes) == 1 else ("cover", "divide")
-    return (
-        f"{modes} {cover} {result.variance_covered:.0%} of the variance and {divide} the frames into {substates} "
-        f"(level {result.level} of a hierarchy with {listed(result.hierarchy.sizes, 12)})."
-    )
+    return f"{modes} {cover} {result.variance_covered:.0%} of the variance and {divide} the frames into {substates}."
 
 
 def _modes(status: Counter[str]) -> str:

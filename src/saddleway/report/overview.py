@@ -1,0 +1,89 @@
+"""The first screen: what was simulated, what was found, and whether the model passed its checks."""
+
+from math import isfinite, isnan
+
+from saddleway.figures.labels import duration
+from saddleway.kinetics import KineticModel
+from saddleway.report.things import Thing
+from saddleway.results import Landscape, Pathways
+from saddleway.table import counted, records
+
+MOST_CARDS = 8
+LEAST_SUPPORT = 0.7
+
+Check = tuple[bool, str]
+"""Whether a check was passed, and its verdict in a few words."""
+
+
+def subject(result: Landscape | Pathways) -> str:
+    """The molecule and how much of it was simulated."""
+    reading, parts = result.reading, []
+    if molecule := reading.molecule:
+        name = f"{reading.topology.name}: " if reading.topology else ""
+        ends = f" ({molecule.labels[0]} to {molecule.labels[-1]})" * (molecule.n_residues > 1)
+        parts.append(f"{name}{counted(molecule.n_residues, 'residue')}{ends}")
+    length = f", {duration(reading.n_frames * reading.time_step, reading)}" if reading.dt else ""
+    return " · ".join([*parts, f"{counted(len(reading.runs), 'run')}, {counted(reading.n_frames, 'frame')}{length}"])
+
+
+def cards(things: list[Thing]) -> list[Thing]:
+    """The routes and the long-lived states, with intermediates and traps before end states."""
+    listed = [thing for thing in things if thing.share and thing.kind != "passing intermediate"]
+    return sorted(listed, key=lambda thing: thing.kind == "end state")[:MOST_CARDS]
+
+
+def opening(result: Landscape | Pathways, things: list[Thing]) -> Thing:
+    """What the panel shows at first: the folded state if there is one, else the first state."""
+    states = [thing for thing in things if thing.share and thing.kind != "route"]
+    return (states or things)[int(isinstance(result, Pathways) and bool(states) and result.names[1] == "folded")]
+
+
+def further_findings(findings: list[str], shown: list[Thing]) -> list[str]:
+    """The findings after the headline, without those that a card repeats."""
+
+    def is_repeated(line: str, thing: Thing) -> bool:
+        return bool(thing.description) and thing.description in line and thing.name.lower() in line[:40].lower()
+
+    return [line for line in findings[1:] if not any(is_repeated(line, thing) for thing in shown)]
+
+
+def bar(thing: Thing) -> list[float]:
+    """A card's share and its limits in percent; empty if the runs do not determine the share."""
+    share, *limits = thing.share
+    return [] if isnan(share) else [round(100 * (own if isfinite(own) else share), 1) for own in (share, *limits)]
+
+
+def checks(result: Landscape | Pathways) -> list[Check]:
+    """The verdict of each check that could be made."""
+    if isinstance(result, Landscape):
+        return _model_checks(result.metastable.model) if result.metastable else []
+    found = []
+    if supports := [row["support"] for row in records(result.routes) if isfinite(row.get("support", float("nan")))]:
+        passed = min(supports) >= LEAST_SUPPORT
+        found.append((passed, "Routes survive resampling" if passed else "A route is weak in resampling"))
+    if counts := {row["routes"] for row in records(result.stability)}:
+        passed = len(counts) == 1
+        found.append((passed, f"{'Same' if passed else 'Other'} number of routes with other levels"))
+    return found + (_model_checks(result.model) if result.model and result.model.n_states > 1 else [])
+
+
+def _model_checks(model: KineticModel) -> list[Check]:
+    if model.timescales is None:
+        return []
+    if not model.conclusive:
+        return [(False, "Runs too short for a kinetic model")]
+    level = (
+        "Timescales level" if model.is_level else "Timescales untested" if isnan(model.drift) else "Timescales drift"
+    )
+    found = [(model.is_level, level)]
+    if model.n_states > 1 and len(model.chapman_kolmogorov.lags) > 1:
+        found.append((model.is_markovian, f"Chapman-Kolmogorov test {'passed' if model.is_markovian else 'failed'}"))
+    return found
+
+
+def numbers(thing: Thing) -> str:
+    """A card's share with its interval, and a state's lifetime."""
+    share = next((text for header, text in thing.facts.items() if header.startswith(("share", "population"))), "–")
+    parts = ["population not determined" if share == "–" else share]
+    parts += [f"lifetime {thing.facts['lifetime']}"] if thing.facts.get("lifetime", "–") != "–" else []
+    return " · ".join(parts + [thing.kind] * (thing.kind not in ("route", "metastable state")))

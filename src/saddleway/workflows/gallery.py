@@ -1,0 +1,180 @@
+"""Choose and read the frames that a result keeps for its pictures. Nothing here changes a number of the result."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from pandas import DataFrame
+
+from saddleway.features import Features, superpose
+from saddleway.features.base import Featurizer
+from saddleway.io import Molecule
+from saddleway.kinetics import KineticModel
+from saddleway.results import Pathways
+from saddleway.results.gallery import Gallery, drawn_atoms, ligand_atoms, typical_event
+from saddleway.runs import sampled, spaced
+from saddleway.store import Array
+from saddleway.table import records
+
+SAMPLE_SIZE = 12_000
+"""About ten frames for each occupied bin of a free-energy surface."""
+KEPT_SLOW_COORDINATES = 4
+KEPT_FEATURES = 24
+RANKING_FRAMES = 1000
+ENSEMBLE_SIZE = 16
+"""Structures of each state: enough to show its spread."""
+MOST_NODES = 60
+MOVIE_FRAMES = 48
+FOLLOWED_EVENTS = 8
+PATH_POINTS = 30
+"""Along a ligand's path in each of a route's `FOLLOWED_EVENTS`."""
+
+Reader = Callable[[Array], Array]
+"""From rows to their coordinates, of shape (rows, atoms, 3)."""
+
+
+def sample_frames(features: Features, model: KineticModel | None, also: Array | None = None) -> Gallery:
+    """A gallery without structures, with as many frames from each of the model's cells as from any other.
+
+    The rows `also` join the sample with no weight.
+    """
+    n_frames = features.runs.n_frames
+    cells = model.cells if model else np.zeros(n_frames, np.int16)
+    sizes = np.bincount(cells)
+    by_cell = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
+    drawn = np.concatenate([sampled(rows, SAMPLE_SIZE // len(sizes)) for rows in by_cell])
+    weights = sizes[cells[drawn]] / np.bincount(cells[drawn])[cells[drawn]]
+    if features.weights is not None:
+        weights *= features.weights[drawn]
+    elif model:
+        weights *= model.markov.stationary[cells[drawn]] / sizes[cells[drawn]]
+    rows = np.unique(drawn) if also is None else np.union1d(drawn, also)
+    row_weights = np.zeros(len(rows), np.float32)
+    row_weights[np.searchsorted(rows, drawn)] = weights / weights.sum()
+
+    if model is None and len(features.featurizer.periods) > KEPT_FEATURES:  # nothing says which of them matter
+        return Gallery(rows, row_weights, DataFrame(index=range(len(rows))), np.zeros(0), None, {}, {}, {})
+    columns = _telling_columns(features, model, sampled(rows, RANKING_FRAMES))
+    kept = features.featurizer.select(np.sort(columns))
+    values = np.concatenate(list(features.source.map(partial(_coordinates, model, kept), None, rows)))
+    n_slow = values.shape[1] - len(columns)
+    names = [f"slow coordinate {k + 1}" for k in range(n_slow)]
+    names += [f"{name} ({unit})" if unit else name for name, unit in zip(kept.names, kept.units, strict=True)]
+    order = np.r_[:n_slow, n_slow + np.argsort(np.argsort(columns))]
+    table = DataFrame({names[k]: values[:, k] for k in order})
+    periods = dict(zip(names, np.r_[np.zeros(n_slow), kept.periods], strict=True))
+    return Gallery(rows, row_weights, table, np.array([periods[name] for name in table.columns]), None, {}, {}, {})
+
+
+def _coordinates(model: KineticModel | None, featurizer: Featurizer, frames: Array) -> Array:
+    slow = [model.slow.transform(frames)[:, :KEPT_SLOW_COORDINATES]] if model else []
+    return np.hstack([*slow, featurizer(frames)]).astype(np.float32)
+
+
+def _telling_columns(features: Features, model: KineticModel | None, rows: Array) -> Array:
+    """The features that correlate best with a slow coordinate, best first; a φ or ψ brings the other with it."""
+    names, periods = features.featurizer.names, features.featurizer.periods
+    order = np.arange(len(names))
+    if model and len(names) > KEPT_FEATURES:
+        points = features.points(rows)
+        slow = model.slow.transform(features.source.take(rows))[:, :KEPT_SLOW_COORDINATES]
+        covariances = abs((points - points.mean(axis=0)).T @ (slow - slow.mean(axis=0))).max(axis=1)
+        scores = np.zeros(len(names))
+        np.maximum.at(scores, features.featurizer.embedded_columns, covariances / (points.std(axis=0) + 1e-30))
+        # Angles and other features take turns, so that a large molecule's many distances leave room for torsions.
+        order = np.argsort(-scores, kind="stable")
+        angle = periods[order] > 0
+        order = order[np.argsort(np.where(angle, np.cumsum(angle), np.cumsum(~angle)), kind="stable")]
+    column_of = {name: column for column, name in enumerate(names)}
+    partners = str.maketrans("φψ", "ψφ")
+    pairs = [sorted([k, column_of.get(names[k].translate(partners), k)]) for k in order[:KEPT_FEATURES].tolist()]
+    return np.array(list(dict.fromkeys(column for pair in pairs for column in pair)), int)
+
+
+def ensemble_rows(typical: int, rows: Array, size: int = ENSEMBLE_SIZE) -> Array:
+    """A typical row, then others spread evenly over `rows`."""
+    others = rows[rows != typical]
+    middles = spaced(len(others), size - 1) + len(others) // (2 * size)
+    return np.r_[typical, others[middles]]
+
+
+def with_structures(
+    gallery: Gallery,
+    molecule: Molecule | None,
+    read: Reader,
+    rows: dict[str, Array],
+    events: dict[str, Array] | None = None,
+) -> Gallery:
+    """Add the structures in some named `rows`, superposed on the most compact of their first frames.
+
+    `events` holds each route's rows, of shape (events, points), along which any ligand is followed. There is no
+    `molecule` if the frames are not coordinates.
+    """
+    if molecule is None or not rows:
+        return gallery.replace(structure_rows=rows)
+    atoms, ligand = drawn_atoms(molecule), ligand_atoms(molecule)
+    fitted = np.setdiff1d(atoms, ligand)
+    firsts = read(np.array([own[0] for own in rows.values()]))[:, fitted]
+    reference = firsts[firsts.var(axis=1).sum(axis=1).argmin()]
+
+    def placed(some: Array) -> Array:
+        return superpose(read(some.ravel()), reference - reference.mean(axis=0), fitted)
+
+    sizes = np.cumsum([len(own) for own in rows.values()])
+    xyz = np.split(placed(np.concatenate(list(rows.values())))[:, atoms], sizes[:-1])
+    largest = ligand[molecule.residue_of[ligand] == np.bincount(molecule.residue_of[ligand], minlength=1).argmax()]
+    paths = {
+        name: placed(own)[:, largest].mean(axis=1).reshape(*own.shape, 3)
+        for name, own in (events or {}).items()
+        if len(largest) > 1
+    }
+    structures = dict(zip(rows, xyz, strict=True))
+    return gallery.replace(molecule=molecule, structure_rows=rows, structures=structures, ligand_paths=paths)
+
+
+def state_gallery(features: Features, molecule: Molecule | None, model: KineticModel, typical: Array) -> Gallery:
+    """The gallery of a landscape, whose states have these `typical` rows."""
+    rows = {f"S{k + 1}": ensemble_rows(row, np.flatnonzero(model.cores == k)) for k, row in enumerate(typical)}
+    return with_structures(sample_frames(features, model), molecule, features.source.take, rows)
+
+
+def route_rows(result: Pathways) -> Array:
+    """Some rows of each node and of each route's events, by which routes are drawn on a free-energy surface."""
+    rows = [sampled(result.network.members(node), 50) for node in range(min(len(result.network.nodes), MOST_NODES))]
+    taken = {
+        row["route"]
+        for row in records(result.routes)
+        if typical_event(result.routes, result.events, row["route"]) is not None
+    }
+    return np.concatenate(rows + [sampled(result.route_rows(route), 1000) for route in taken])
+
+
+def route_gallery(result: Pathways, sample: Gallery, read: Reader) -> Gallery:
+    """A `sample` with the structures of the states, nodes and routes of a result of `pathways`."""
+    network, rows, events = result.network, {}, {}
+    for kinetics in result.kinetics:
+        for state, row in enumerate(records(kinetics.states)):
+            if row["row"] >= 0:
+                name = row["state"] if row["graph"] == "both" else f"{row['state']} ({row['graph']})"
+                rows[name] = ensemble_rows(row["row"], np.flatnonzero(kinetics.labels == state))
+    for row in records(result.transition_states):
+        members = np.sort(result.transition_state_rows(row["route"]))
+        rows[f"transition state {row['route']}"] = ensemble_rows(row["row"], members)
+    for row in records(network.nodes.head(MOST_NODES)):
+        rows[f"node {row['node']}"] = ensemble_rows(row["row"], network.members(row["node"]), ENSEMBLE_SIZE // 2)
+    for row in records(result.routes):
+        name, event = f"route {row['route']}", typical_event(result.routes, result.events, row["route"])
+        if event is not None:
+            assert result.events is not None
+            rows[name] = _along(result, event, MOVIE_FRAMES, repeat=False)
+            followed = sampled(np.flatnonzero(result.events["route"] == row["route"]), FOLLOWED_EVENTS)
+            events[name] = np.array([_along(result, own, PATH_POINTS, repeat=True) for own in followed])
+        elif row.get("nodes"):
+            rows[name] = network.nodes["row"].to_numpy()[np.array(row["nodes"].split(), int)]
+    return with_structures(sample, result.reading.molecule, read, rows, events)
+
+
+def _along(result: Pathways, event: int, n: int, *, repeat: bool) -> Array:
+    """`n` evenly spaced rows from an event's first to its last. A shorter event gives fewer, unless they `repeat`."""
+    rows = result.event_rows([event])
+    return rows[np.linspace(0, len(rows) - 1, n if repeat else min(n, len(rows))).round().astype(int)]
