@@ -65,9 +65,10 @@ class Elements:
         compact = second if second.sum() >= first.sum() else first
         segments = _domains(pairs[columns]) or _segments(pairs[compact > 0.5], chain_bounds)
         if len(strong) <= FEW_CONTACTS or all(segment.kind == "loop" for segment in segments):
+            named = _strongest(strong, pairs, abs(change))
             singles = [
                 Element(Segment("residue", i, i), Segment("residue", j, j), change[column] > 0, np.array([column]))
-                for column, (i, j) in zip(strong, pairs[strong].tolist(), strict=True)
+                for column, (i, j) in zip(named, pairs[named].tolist(), strict=True)
             ]
             return cls(first, change, strong, singles)
         residues, bounds = np.arange(chain_bounds[-1])[:, None], np.array([segment[1:] for segment in segments])
@@ -107,6 +108,14 @@ class Elements:
         gaps = np.diff(times[order])
         widest = np.argsort(-gaps, kind="stable")[: MOST_STEPS - 1]
         return [sorted(step.tolist()) for step in np.split(order, np.sort(widest[gaps[widest] > STEP_GAP]) + 1)]
+
+
+def _strongest(columns: Array, pairs: Array, sizes: Array) -> Array:
+    """The contacts that change more than those beside them on the map, as a base pair does beside its stacking."""
+    if len(columns) > FEW_CONTACTS:
+        return columns
+    beside = abs(pairs[columns, None] - pairs[columns]).sum(axis=2) == 1
+    return columns[~(beside & (sizes[columns, None] < sizes[columns])).any(axis=1)]
 
 
 def _domains(pairs: Array) -> list[Segment]:

@@ -93,7 +93,10 @@ class RouteStates:
         label_of[others] = 2 + np.arange(len(others))
         label_of = label_of[roles.group]
         parts = [("end", np.nan)] * 2 + list(zip(roles.kinds[others], roles.support[others], strict=True))
-        states = [State(*own, tuple(np.flatnonzero(label_of == k).tolist())) for k, own in enumerate(parts)]
+        states = [
+            State(kind, support, tuple(np.flatnonzero(label_of == k).tolist()))
+            for k, (kind, support) in enumerate(parts)
+        ]
         modelled = label_of[self.model.labels]
         return np.where(modelled >= 0, modelled, labels), states
 

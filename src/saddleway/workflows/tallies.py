@@ -14,7 +14,6 @@ from saddleway.notices import Notice, wording
 from saddleway.paths import DIRECTIONS, END, START, Committor, Routes, statistics
 from saddleway.paths.routes import PathEnsemble, share_variance
 from saddleway.results import Frames
-from saddleway.runs import sampled
 from saddleway.store import Array
 from saddleway.workflows.end_states import Ends
 
@@ -223,7 +222,7 @@ class Tallies:
             width = -(-n // 30)
             edges = (np.arange(0, n + 1 + width, width) - 0.5) / n
         else:
-            least, most = np.quantile(sampled(self.ends.progress, 100_000), [0.001, 0.999])
+            least, most = np.quantile(self.ends.progress[:: len(self.ends.progress) // 100_000 + 1], [0.001, 0.999])
             edges = np.linspace(least, most if most > least else least + 1, 41)
         energy, low, high = statistics.free_energy(self.ends.progress, self._frame_weights, edges, self.resampling)
         return DataFrame({"progress": (edges[1:] + edges[:-1]) / 2, "free_energy_kT": energy, "low": low, "high": high})
