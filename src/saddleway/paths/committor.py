@@ -132,6 +132,9 @@ class CommittorModel:
         model = MarkovModel.estimate(counts, 1)
         connected = model.component[SOURCE] == model.component[TARGET]
         cut, whole = not (whole or connected), (whole and len(ends.paths) > 0) or not connected
+        if ends.is_ensemble:  # its steps are unbiased, but not reversible; the transposed ones only close dead ends
+            committor = forward_committor(counts + 1e-6 * counts.T, SOURCE, TARGET)
+            cut, whole, connected = False, True, False
         if not whole:  # symmetrised counts would assume that the runs start from equilibrium
             committor = forward_committor(model.joint, SOURCE, TARGET)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -9,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from saddleway.metrics import group_means, is_packed, take_columns
 from saddleway.paths.coordinates import varying_columns
 from saddleway.paths.events import BETWEEN, END, START, TransitionPaths, find_transition_paths, nearest_core
+from saddleway.paths.kinship import Kinship
 from saddleway.paths.progress import CHANGING, Progress
 from saddleway.runs import Runs, sampled, spaced
 from saddleway.store import Array
@@ -26,6 +28,13 @@ class EndStates:
     cores: Array
     """For each row: `START`, `END` or `BETWEEN`."""
     runs: Runs
+    weights: Array | None = None
+    """Of each row, if they are not equal."""
+    identities: Array | None = None
+    """If runs may share their past: for each row, a number that is equal for the copies of one frame."""
+
+    is_ensemble: ClassVar[bool] = False
+    """Whether the runs are the walkers of a weighted ensemble, whose frames are far from equilibrium."""
 
     @classmethod
     def of(cls, first: Array, second: Array, runs: Runs) -> "EndStates":
@@ -36,6 +45,19 @@ class EndStates:
     def paths(self) -> TransitionPaths:
         """The whole transition paths that the runs hold."""
         return find_transition_paths(self.cores, self.runs)
+
+    @cached_property
+    def path_weights(self) -> Array:
+        """A path weighs as much as its frames do on average."""
+        if self.weights is None or not len(self.paths):
+            return np.ones(len(self.paths))
+        rows, extents = self.paths.rows()
+        return np.add.reduceat(self.weights[rows], extents.bounds[:-1]) / extents.lengths
+
+    @cached_property
+    def kinship(self) -> Kinship:
+        """Which of the paths share frames."""
+        return Kinship.of(self.paths, self.identities)
 
     @cached_property
     def last(self) -> Array:

@@ -14,7 +14,7 @@ from saddleway.paths.bridges import Pieces
 from saddleway.paths.channels import Channels, ChannelSearch, PathProfiles
 from saddleway.paths.committor import SOURCE, TARGET, Committor
 from saddleway.paths.intermediates import Roles
-from saddleway.runs import spaced
+from saddleway.runs import sampled
 from saddleway.store import Array
 
 
@@ -105,7 +105,7 @@ class RouteSearch:
         paths, contacts = committor.ends.paths, is_packed(points)
         events = PathEnsemble.of(points, committor, roles, *paths.inner_rows(), len(paths))
         if committor.whole_paths:
-            ensemble, used = events, spaced(len(paths), self.most_paths)
+            ensemble, used = events, sampled(committor.ends.kinship.distinct, self.most_paths)
             evidence = events.profiles.take(used)
             block = resampling.blocks.locate(paths.start[used])[0]
             kept = self.kept_blocks(resampling)[:, block]
@@ -130,7 +130,8 @@ class RouteSearch:
             rejected.append((float(np.mean(labels == weakest)), float(support[weakest])))
             found = found.take(np.arange(len(support)) != weakest)
 
-        order = np.argsort(size_ranks(np.bincount(labels, minlength=len(support))))
+        weights = committor.ends.path_weights if committor.whole_paths else None
+        order = np.argsort(size_ranks(np.bincount(labels, weights, len(support))))
         found, support, variance = found.take(order), support[order], variance[order]
         if not committor.whole_paths:
             variance = share_variance(found, replicas)

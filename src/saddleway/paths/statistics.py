@@ -23,7 +23,9 @@ def wilson(share: Array, n: float, variance: Array) -> tuple[Array, Array]:
     return np.clip((middle - half) / scale, 0, share), np.clip((middle + half) / scale, share, 1)
 
 
-def route_shares(routes: Array, weights: Array, rows: Array, resampling: Resampling, variance: Array) -> Array:
+def route_shares(
+    routes: Array, weights: Array, rows: Array, resampling: Resampling, variance: Array, families: Array | None = None
+) -> Array:
     """Each route's share of some events, and its interval; shape (3, routes).
 
     Parameters
@@ -32,8 +34,11 @@ def route_shares(routes: Array, weights: Array, rows: Array, resampling: Resampl
         The route, the weight and the first row of each event.
     variance
         For each route, what its uncertain boundaries add to the variance that the events or the blocks give.
+    families
+        Of each event, if some share ancestors. The events of a family are worth one.
     """
-    share, n = np.bincount(routes, weights, len(variance)) / weights.sum(), effective_count(weights)
+    share = np.bincount(routes, weights, len(variance)) / weights.sum()
+    n = effective_count(weights if families is None else np.bincount(families, weights))
     totals = resampling.totals(rows, routes, len(variance), weights)
     sampling = np.maximum(share * (1 - share) / n, np.var(totals / totals.sum(axis=1, keepdims=True), axis=0))
     return np.array([share, *wilson(share, n, sampling + variance)])

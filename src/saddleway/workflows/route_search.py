@@ -18,6 +18,7 @@ from saddleway.store import Array
 from saddleway.workflows import state_tables
 from saddleway.workflows.describing import Describer
 from saddleway.workflows.end_states import Ends
+from saddleway.workflows.ensemble_tallies import EnsembleTallies
 from saddleway.workflows.metastable import kinetic_features
 from saddleway.workflows.route_states import RouteStates
 from saddleway.workflows.tallies import CheckedTallies, ModelledTallies
@@ -123,7 +124,8 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
     }
     draw = partial(recipe.routes.draw, points, committor, roles, resampling)
     counted = frames, ends, routes.event_labels, groups, resampling, committor, routes
-    tallies = CheckedTallies(*counted) if committor.whole_paths else ModelledTallies(*counted, draw)
+    counting = EnsembleTallies if ends.states.is_ensemble else CheckedTallies
+    tallies = counting(*counted) if committor.whole_paths else ModelledTallies(*counted, draw)
     return Pathways(
         settings | {"estimators": asdict(recipe), "rate_lag": committor.lag},
         (*frames.reading.warnings, *tallies.notices()),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from saddleway.report.wording import ensembles
 from saddleway.table import counted, listed, readable, records
 
 if TYPE_CHECKING:
@@ -82,6 +83,8 @@ def _resting(result: Pathways, row: dict[str, Any]) -> str:
 
 
 def _rates(result: Pathways) -> list[str]:
+    if result.traced_rows is not None:
+        return ensembles.flux(result)
     unit = "ns" if result.reading.dt else "1,000 frames"
     rows = [row for row in records(result.rates) if row["group"] == "all" and np.isfinite(row["rate"])]
     parts = [

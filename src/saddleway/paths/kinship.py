@@ -1,0 +1,45 @@
+"""Which transition paths share frames, and so are not independent evidence."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from saddleway.io.time.repeats import frame_hashes
+from saddleway.paths.events import TransitionPaths
+from saddleway.runs import Runs
+from saddleway.store import Array
+
+MOST_SHARED = 0.5
+"""A path is new evidence for a route if at most this share of its frames is in the paths that count already."""
+
+
+def histories(points: Array, runs: Runs) -> Array:
+    """A number for each row of `points`. Two rows have the same if their runs are equal up to there."""
+    words = np.ascontiguousarray(points).view(np.uint32)
+    totals = np.cumsum(frame_hashes(words, np.arange(words.shape[1])))
+    return totals - np.repeat(np.r_[np.uint64(0), totals][runs.bounds[:-1]], runs.lengths)
+
+
+@dataclass(frozen=True)
+class Kinship:
+    """How transition paths descend from one another."""
+
+    families: Array
+    """For each path, a number that it shares with those that made their first step out of the end state with it."""
+    distinct: Array
+    """Some paths that mostly do not overlap, in ascending order. The others nearly repeat one of them."""
+
+    @classmethod
+    def of(cls, paths: TransitionPaths, identities: Array | None) -> Self:
+        """`identities` are equal for rows that are one frame; None if the runs are independent."""
+        if identities is None or not len(paths):
+            return cls(np.arange(len(paths)), np.arange(len(paths)))
+        rows, extents = paths.rows()
+        frames = np.unique(identities[rows], return_inverse=True)[1]
+        seen, distinct = np.zeros(frames.max() + 1, bool), []
+        for path, own in enumerate(extents.split(frames)):
+            if seen[own[1:]].mean() <= MOST_SHARED:
+                seen[own] = True
+                distinct.append(path)
+        return cls(np.unique(frames[extents.bounds[:-1] + 1], return_inverse=True)[1], np.array(distinct))
