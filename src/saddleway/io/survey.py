@@ -93,13 +93,9 @@ def survey(
     ordered
         Whether frames follow one another in time. By default the frames decide.
     scratch
-<<<<<<< Updated upstream
-        If given, the analysed atoms are kept in a temporary file until it closes, so later passes decode nothing.
+        If given, atoms that are slow to read are kept in a temporary file until it closes, for later passes.
     weighted
         Whether the runs have weights. What several of them share is then their common past, and no repeat.
-=======
-        If given, atoms that are slow to read are kept in a temporary file until it closes, for later passes.
->>>>>>> Stashed changes
 
     Returns
     -------
