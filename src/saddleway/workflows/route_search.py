@@ -74,16 +74,19 @@ class Analysis:
         return self.columns.source.collect(self.columns.featurizer.embed, "Angles")
 
     @cached_property
+    def features(self) -> Features:
+        """What the kinetic model is made from: the chosen features, or torsions and distances, or the `columns`."""
+        featurizer, runs = self.frames.featurizer, self.frames.reading.runs
+        if self.dataset and self.frames.reading.kind == "coordinates" and not isinstance(featurizer, Columns):
+            return Features(featurizer, self.dataset, runs) if featurizer else kinetic_features(self.dataset)
+        return self.columns
+
+    @cached_property
     def model(self) -> KineticModel | None:
         """The kinetic model that `landscape` gives for the same runs; None if they are too short for one."""
         if self.landscape and self.landscape.metastable:
             return self.landscape.metastable.model
-        has_atoms = self.dataset and self.frames.reading.kind == "coordinates"
-        features, featurizer = self.columns, self.frames.featurizer
-        if self.dataset and has_atoms and not isinstance(featurizer, Columns):
-            features = (
-                Features(featurizer, self.dataset, features.runs) if featurizer else kinetic_features(self.dataset)
-            )
+        features = self.features
         return (
             self.recipe.states.fit(features) if can_model(features.runs) and len(features.featurizer.periods) else None
         )

@@ -25,6 +25,10 @@ def make_network(frames: Frames, name: str, graph: MapperGraph, kinetics: Kineti
     """A graph whose points are rows of `frames`, with each node's mean, typical row and commonest state."""
     means = graph.means(frames.points, frames.weights)[:, : frames.n_columns]
     members = graph.extents.split(graph.points)
+    central = members
+    if kinetics:  # a node's typical frame is one of its commonest state
+        commonest = [np.bincount(kinetics.labels[rows]).argmax() for rows in members]
+        central = [rows[kinetics.labels[rows] == state] for rows, state in zip(members, commonest, strict=True)]
     nodes = {
         "node": np.arange(graph.n_nodes),
         "graph": [name] * graph.n_nodes,
@@ -32,10 +36,9 @@ def make_network(frames: Frames, name: str, graph: MapperGraph, kinetics: Kineti
         "frames": graph.extents.lengths,
         "share_of_level": graph.share,
         **columns,
-        "row": [typical_rows(frames.points, rows, mean, 1)[0] for rows, mean in zip(members, means, strict=True)],
+        "row": [typical_rows(frames.points, rows, mean, 1)[0] for rows, mean in zip(central, means, strict=True)],
     }
     if kinetics:
-        commonest = [np.bincount(kinetics.labels[rows]).argmax() for rows in members]
         nodes["state"] = kinetics.states["state"].to_numpy()[commonest]
     return Network(DataFrame(nodes), graph.edges, means.astype(np.float32), graph.points, graph.extents)
 
