@@ -89,17 +89,7 @@ class MarkovStateModel:
         lag = self.lag or self.lag_choice.choose(partition, shortest, self.shortest_lifetime)
         partition = self._by_population(self._resolve(partition, lag), lag)
 
-        data, memberships, drift = partition.data, partition.memberships(lag), partition.drift(lag)
-        starts = memberships[data.cells[data.runs.bounds[:-1]]].max(axis=1)
-        kinetics = self.evidence.weigh(
-            partition.rates(lag),
-            partition.resampled_rates(lag),
-            partition.rates(lag // 2 or min(2, data.longest_lag)),
-            drift,
-            partition.visits(lag),
-            data.resampling,
-            barrier_starts=int(np.sum((starts > 0) & (starts < self.between_states))),
-        )
+        data, memberships, kinetics = partition.data, partition.memberships(lag), self.kinetics(partition, lag)
         tested = [data.at(own) for own in self.lag_choice.tested(data, lag)]
         return KineticModel(
             slow,
@@ -112,12 +102,26 @@ class MarkovStateModel:
             memberships,
             kinetics,
             ImpliedTimescales.of(tested, partition.n_basins + 1),
-            drift,
+            partition.drift(lag),
             ChapmanKolmogorov.of([estimate for estimate in tested if estimate.counts.lag >= lag], memberships),
             data.resampling,
             np.array([model.stationary for model in data.at(lag).resamples()], np.float32),
             self._is_conclusive(data, lag, kinetics),
             asdict(self),
+        )
+
+    def kinetics(self, partition: Partition, lag: int) -> StateKinetics:
+        """The populations and times of some basins at a lag."""
+        data = partition.data
+        starts = partition.memberships(lag)[data.cells[data.runs.bounds[:-1]]].max(axis=1)
+        return self.evidence.weigh(
+            partition.rates(lag),
+            partition.resampled_rates(lag),
+            partition.rates(lag // 2 or min(2, data.longest_lag)),
+            partition.drift(lag),
+            partition.visits(lag),
+            data.resampling,
+            barrier_starts=int(np.sum((starts > 0) & (starts < self.between_states))),
         )
 
     def _check(self, runs: Runs) -> None:

@@ -44,11 +44,23 @@ class BarrierSearch:
         one_way = np.where(model.component[:, None] == model.component, 0, seen)
         models = (model, *estimate.resamples(FEW_RESAMPLES))
         fluxes = np.array([own.joint * counts.sum() + one_way for own in models]) * (2 / model.lag)
-        basins, n_basins = np.zeros(len(counts), int), 0
-        pending = [np.arange(len(counts))]
+        return self.divide(fluxes, seen * (2 / model.lag))
+
+    def divide(self, fluxes: Array, seen: Array) -> Array:
+        """The basin of each cell, from symmetric matrices of crossings.
+
+        Parameters
+        ----------
+        fluxes
+            At equilibrium, and then in some resamples; shape (1 + resamples, cells, cells).
+        seen
+            As they were counted.
+        """
+        basins, n_basins = np.zeros(len(seen), int), 0
+        pending = [np.arange(len(seen))]
         while pending:
             cells = pending.pop()
-            side = self._divide(fluxes[:, cells[:, None], cells], seen[np.ix_(cells, cells)] * (2 / model.lag))
+            side = self._divide(fluxes[:, cells[:, None], cells], seen[np.ix_(cells, cells)])
             if side is None:
                 basins[cells], n_basins = n_basins, n_basins + 1
             else:
@@ -56,10 +68,7 @@ class BarrierSearch:
         return basins
 
     def _divide(self, fluxes: Array, seen: Array) -> Array | None:
-        """A mask of the cells on one side of the highest significant barrier, if there is one.
-
-        `fluxes` are the model's and then its resamples', of shape (1 + resamples, cells, cells).
-        """
+        """A mask of the cells on one side of the highest significant barrier, if there is one."""
         best, side = self.least_barrier, None
         for direction in _slow_directions(fluxes[0], self.n_directions)[1]:
             order = np.argsort(direction, kind="stable")

@@ -18,7 +18,8 @@ from saddleway.store import Array, Record
 class KineticModel(Record):
     """Slow coordinates, cells, a reversible Markov model and its metastable states. Times are in frames.
 
-    States are numbered from 0 by falling population.
+    States are numbered from 0 by falling population. A model of biased runs has states and populations, but no times
+    and no tests of them; see `has_times`.
     """
 
     slow: SlowCoordinates
@@ -36,10 +37,10 @@ class KineticModel(Record):
     memberships: Array
     """The probability that each cell next reaches each state's core, of shape (cells, states)."""
     kinetics: StateKinetics
-    timescales: ImpliedTimescales
+    timescales: ImpliedTimescales | None
     drift: float
     """How much the timescales between the states change when the lag is doubled, as a logarithm; NaN if not known."""
-    chapman_kolmogorov: ChapmanKolmogorov
+    chapman_kolmogorov: ChapmanKolmogorov | None
     resampling: Resampling
     resampled_stationary: Array
     """The equilibrium of the cells in each resample, of shape (resamples, cells)."""
@@ -53,6 +54,11 @@ class KineticModel(Record):
         return self.memberships.shape[1]
 
     @property
+    def has_times(self) -> bool:
+        """False for biased runs. `markov` is then a walk on the reweighted surface, whose steps are not times."""
+        return self.timescales is not None
+
+    @property
     def lag(self) -> int:
         return self.markov.lag
 
@@ -64,12 +70,13 @@ class KineticModel(Record):
     @property
     def is_level(self) -> bool:
         """Whether the timescales have levelled off at the model's lag."""
-        return bool(abs(self.drift) < self.settings["lag_choice"]["level_drift"])
+        return self.has_times and bool(abs(self.drift) < self.settings["lag_choice"]["level_drift"])
 
     @property
     def is_markovian(self) -> bool:
         """Whether the model passes the Chapman-Kolmogorov test."""
-        return bool(self.chapman_kolmogorov.excess.max() <= self.settings["largest_misprediction"])
+        test = self.chapman_kolmogorov
+        return test is not None and bool(test.excess.max() <= self.settings["largest_misprediction"])
 
     def assign(self, coordinates: Array, runs: Runs) -> Array:
         """The state of each frame of some new runs, from their slow coordinates as `slow.transform` gives them."""
