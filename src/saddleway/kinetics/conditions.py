@@ -18,8 +18,8 @@ def within_runs(
 ) -> tuple[Array, Array]:
     """The populations and lifetimes of a model's states in the `chosen` runs alone, each as (estimate, low, high).
 
-    The cells, the cores and the lag are the model's, and the transition matrix is estimated anew. A state that these runs
-    never visit has NaN.
+    The cells, the cores and the lag are the model's, and the transition matrix is estimated anew. A state that these
+    runs never visit has NaN.
     """
     rows, own = np.repeat(chosen, runs.lengths), Runs.of(runs.lengths[chosen])
     resampling, found = Resampling.of(own, seed=seed), np.full((2, 3, model.n_states), np.nan)
