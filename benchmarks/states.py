@@ -69,7 +69,8 @@ def molecule(topology, runs, reference):
         order = np.argsort(-populations)
         print(f"{name}: populations {populations[order].round(4)}, slowest timescale {slowest * step:.4g} ps")
         print(
-            f"  first to last state {passages[order[0], order[-1]] * step:.4g} ps, back {passages[order[-1], order[0]] * step:.4g} ps"
+            f"  first to last state {passages[order[0], order[-1]] * step:.4g} ps, back "
+            f"{passages[order[-1], order[0]] * step:.4g} ps"
         )
         print(f"  {np.sum(passages > 0)} passage times given")
         if reference:

@@ -21,6 +21,9 @@ class _NoteTopology(Action):
         args.topology = [*(args.topology or []), (path, len(args.runs or []))]
 
 
+WEIGHT_FLAGS = ("weights", "weight_column", "log_weights", "bias", "temperature")
+
+
 def add_runs(parser: ArgumentParser, *, required: bool = False) -> None:
     """The flags that say what to read, and where to compute."""
     runs = parser.add_argument_group("runs")
@@ -64,6 +67,20 @@ def add_runs(parser: ArgumentParser, *, required: bool = False) -> None:
     where = parser.add_argument_group("large jobs")
     where.add_argument("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
     where.add_argument("--device", choices=("cpu", "cuda"), help="use a GPU for neighbours, density and fourth moments")
+
+
+def add_weights(parser: ArgumentParser) -> None:
+    """The flags that undo a bias."""
+    biased = parser.add_argument_group("biased sampling")
+    biased.add_argument(
+        "--weights", nargs="+", type=Path, metavar="FILE", help="a table or .npy of weights or a bias, for each file"
+    )
+    biased.add_argument("--weight-column", metavar="NAME", help="the tables' column, by name or number")
+    biased.add_argument(
+        "--log-weights", action="store_const", const=True, help="the values are logarithms, whatever their name"
+    )
+    biased.add_argument("--bias", nargs="+", metavar="COLUMN", help="the tables' bias potential; several are added")
+    biased.add_argument("--temperature", type=float, metavar="K", help="of the runs, for --bias")
 
 
 def add_result(parser: ArgumentParser) -> None:

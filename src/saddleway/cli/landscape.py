@@ -20,6 +20,9 @@ def configure(parser: ArgumentParser) -> None:
         "--lag", metavar="TIME", help="of the kinetic model, as 2ns or in frames (default: from the data)"
     )
     analysis.add_argument("--states", type=int, metavar="N", help="how many metastable states (default: from the data)")
+    analysis.add_argument(
+        "--groups", nargs="+", metavar="LABEL", help="a condition for each run, as in wt wt mutant mutant"
+    )
     analysis.add_argument("--modes", type=int, metavar="N", help="how many, at most (default: 30)")
     common.add_features(analysis, "dihedrals and distances")
     analysis.add_argument(
@@ -37,13 +40,14 @@ def configure(parser: ArgumentParser) -> None:
     )
     analysis.add_argument("--recipe", choices=("default", "paper"), help="'paper' runs Savol et al. as published")
     common.add_seed(parser)
+    common.add_weights(parser)
 
 
 def run(args: Namespace) -> None:
     common.check_output(args.output, "landscape", args)
-    fitting = common.given(args, "lag", "states", "modes", "features", "sample", "recipe") | common.reading_options(
-        args
-    )
+    fitting = common.given(
+        args, "lag", "states", "groups", *common.WEIGHT_FLAGS, "modes", "features", "sample", "recipe"
+    ) | common.reading_options(args)
     require(
         not (args.reuse and (args.runs or args.join or fitting)),
         "--reuse keeps the runs, the states and the modes. It changes only --level, --energy and --energy-column.",

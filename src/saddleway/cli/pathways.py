@@ -41,14 +41,7 @@ def configure(parser: ArgumentParser) -> None:
         "--recipe", choices=("default", "paper"), default="default", help="'paper' runs Yao et al. as published"
     )
     common.add_seed(parser)
-    biased = parser.add_argument_group("biased sampling")
-    biased.add_argument(
-        "--weights", nargs="+", type=Path, metavar="FILE", help="a table or .npy of weights or a bias, for each file"
-    )
-    biased.add_argument("--weight-column", metavar="NAME", help="the tables' column, by name or number")
-    biased.add_argument("--log-weights", action="store_true", help="the values are logarithms, whatever their name")
-    biased.add_argument("--bias", nargs="+", metavar="COLUMN", help="the tables' bias potential; several are added")
-    biased.add_argument("--temperature", type=float, metavar="K", help="of the runs, for --bias")
+    common.add_weights(parser)
     paper = parser.add_argument_group("with --recipe paper")
     paper.add_argument("--bandwidth", type=float, metavar="ALPHA", help="of the density kernel (default: 1)")
     paper.add_argument("--exponent", type=float, metavar="BETA", help="of the density kernel (default: 1)")
@@ -77,7 +70,7 @@ def run(args: Namespace) -> None:
         states=(args.first, args.second) if args.first is not None or args.second is not None else None,
         recipe=saddleway.PaperRecipe(**paper) if args.recipe == "paper" else "default",
         **common.given(args, "native", "native_pairs", "features", "cutoff", "groups", "levels", "overlap", "seed"),
-        **common.given(args, "weights", "weight_column", "log_weights", "bias", "temperature"),
+        **common.given(args, *common.WEIGHT_FLAGS),
         **common.reading_options(args),
     )
     common.deliver(result, args.output, args)

@@ -8,6 +8,7 @@ from saddleway.kinetics.markov import Counts, MarkovModel, implied_timescales
 from saddleway.kinetics.metastable import BarrierSearch
 from saddleway.kinetics.model import KineticModel
 from saddleway.kinetics.resampling import Resampling
+from saddleway.kinetics.reweighted import ReweightedBasins
 from saddleway.kinetics.slow import TICA, SlowCoordinates
 from saddleway.kinetics.times import Evidence, StateKinetics
 from saddleway.kinetics.visits import Visits
@@ -24,6 +25,7 @@ __all__ = [
     "MarkovStateModel",
     "RateModel",
     "Resampling",
+    "ReweightedBasins",
     "SlowCoordinates",
     "StateKinetics",
     "Visits",

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
+from saddleway.errors import require
 from saddleway.features.base import Features
 from saddleway.kinetics.cells import assign_cells, kmeans
 from saddleway.kinetics.coarse import RateModel
@@ -33,6 +34,8 @@ class ReweightedBasins:
     ----------
     n_states
         By default, as many as `barriers` finds and the weights support.
+    ordered
+        Whether frames follow one another in time. If not, no coordinate counts as slower than another.
     step
         Of the walker, as a share of the distance between neighbouring cells. Longer steps would jump barriers.
     n_steps
@@ -46,6 +49,7 @@ class ReweightedBasins:
     """
 
     n_states: int | None = None
+    ordered: bool = True
     step: float = 0.5
     n_steps: int = 200_000
     least_population: float = 1e-4
@@ -57,13 +61,18 @@ class ReweightedBasins:
     tica: TICA = field(default_factory=lambda: TICA(least_autocorrelation=-np.inf))
     barriers: BarrierSearch = field(default_factory=BarrierSearch)
 
-    def fit(self, features: Features, *, ordered: bool = True) -> KineticModel:
-        """The basins of features that have `weights`. Without a time order, no coordinate counts as slower."""
+    def fit(self, features: Features) -> KineticModel:
+        """The basins of features that have `weights`."""
         runs, weights = features.runs, features.weights
         assert weights is not None
+        require(
+            self.ordered or len(features.featurizer.embedded_columns) <= self.tica.n_coordinates,
+            "Without a time order, weighted frames need a few collective variables to find basins in. Give these as a "
+            "table with --columns, or give --ordered if the frames do follow one another.",
+        )
         slow = self.tica.fit(features)
         points = features.source.collect(slow.transform, "Slow coordinates")
-        scales = self._scales(points, weights, slow.autocorrelations if ordered else np.ones(points.shape[1]))
+        scales = self._scales(points, weights, slow.autocorrelations if self.ordered else np.ones(points.shape[1]))
         points *= scales
         centres = kmeans(points, min(2 * int(np.sqrt(len(points))), self.most_cells), self.seed)
         used, cells = np.unique(assign_cells(points, centres), return_inverse=True)

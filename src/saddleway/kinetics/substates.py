@@ -6,6 +6,7 @@ from saddleway.kinetics.coarse import RateModel
 from saddleway.kinetics.markov import Counts, MarkovModel
 from saddleway.kinetics.model import KineticModel
 from saddleway.kinetics.resampling import Resampling
+from saddleway.kinetics.reweighted import weighted_populations
 from saddleway.kinetics.times import Evidence
 from saddleway.metrics import contingency
 from saddleway.runs import Runs
@@ -18,11 +19,16 @@ def shares_in_states(labels: Array, n: int, model: KineticModel) -> Array:
     return table / np.maximum(table.sum(axis=1, keepdims=True), 1)
 
 
-def populations(labels: Array, n: int, resampling: Resampling, model: KineticModel | None) -> Array:
+def populations(
+    labels: Array, n: int, resampling: Resampling, model: KineticModel | None, weights: Array | None = None
+) -> Array:
     """Each substate's population with its interval, as (estimate, low, high).
 
-    They are at the model's equilibrium if the runs determine that, and otherwise shares of the frames.
+    They are at the model's equilibrium if the runs determine that, and otherwise shares of the frames, or
+    of the `weights` of biased frames.
     """
+    if weights is not None:
+        return weighted_populations(labels, n, weights, resampling)
     rows = np.arange(len(labels))
     shares = np.vstack([np.bincount(labels, minlength=n), resampling.totals(rows, labels, n)])
     if model and model.conclusive and np.isfinite(model.kinetics.populations).all():

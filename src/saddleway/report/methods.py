@@ -64,6 +64,14 @@ def _pathways(result: Pathways) -> list[str]:
 def _kinetic_model(result: Landscape) -> list[str]:
     states, reading = result.required_states(), result.reading
     model, source = states.model, "backbone torsions and inverse distances" if states.molecule else "features"
+    if not model.has_times:
+        return [
+            f"Frames were weighted to undo the sampling bias. The {source} were divided into {len(model.centres)} "
+            "k-means "
+            "cells, and states are basins of the reweighted density that a significant free-energy barrier divides.",
+            f"Intervals cover 95%, and come from a Bayesian bootstrap over {len(model.resampling.blocks)} runs or "
+            "blocks.",
+        ]
     return [
         f"Time-lagged independent component analysis of the {source}, averaged over lags, gave "
         f"{counted(model.centres.shape[1], 'slow coordinate')}, which were divided into {len(model.centres)} k-means "

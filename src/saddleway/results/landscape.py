@@ -21,7 +21,7 @@ from saddleway.synthesis import Autoregression, Generator
 from saddleway.synthesis.fidelity import Fidelity
 from saddleway.table import records
 
-KINETIC_TABLES = ("states", "passages", "timescales", "chapman_kolmogorov")
+KINETIC_TABLES = ("states", "passages", "timescales", "chapman_kolmogorov", "conditions")
 
 
 class Dynamics(Record):
@@ -109,6 +109,11 @@ class Landscape(Result):
         return self.metastable.chapman_kolmogorov(self.reading) if self.metastable else None
 
     @property
+    def conditions(self) -> DataFrame | None:
+        """With `groups`: each state's population in each group, and its change from the first."""
+        return self.metastable.conditions if self.metastable else None
+
+    @property
     def state_labels(self) -> Array:
         """The state of each row: 0 for S1, 1 for S2, and so on."""
         return self.required_states().model.labels
@@ -170,7 +175,7 @@ class Landscape(Result):
         return np.sqrt([np.bincount(molecule.residue_of, own) / np.bincount(molecule.residue_of) for own in variances])
 
     def tables(self) -> dict[str, DataFrame]:
-        kinetic = {name: getattr(self, name) for name in KINETIC_TABLES if self.metastable}
+        kinetic = {name: getattr(self, name) for name in KINETIC_TABLES if getattr(self, name) is not None}
         return kinetic | with_rows(
             substates=self.substates,
             modes=self.modes,
@@ -192,6 +197,7 @@ class Landscape(Result):
             "n_states": self.metastable.model.n_states if self.metastable else None,
             "states": records(self.states),
             "passages": records(self.passages),
+            "conditions": records(self.conditions),
             "kinetic_model": self.metastable.checks(self.reading) if self.metastable else None,
             "n_modes": len(self.modes),
             "variance_covered": self.variance_covered,

@@ -8,6 +8,7 @@ from pandas import DataFrame
 from saddleway.errors import require
 from saddleway.io import Molecule, Reading
 from saddleway.kinetics import KineticModel
+from saddleway.kinetics.conditions import free_energies
 from saddleway.notices import Notice, wording
 from saddleway.store import Array, Record
 
@@ -28,6 +29,10 @@ class States(Record):
     """Evenly spaced rows, and further ones from rare states."""
     sampled_coordinates: Array
     """Their slow coordinates."""
+    weights: Array | None = None
+    """Of each row, with mean 1, if the runs were biased."""
+    conditions: DataFrame | None = None
+    """If the runs were given in groups: each state in each group, and its changes from the first group, in kT."""
 
     @property
     def names(self) -> list[str]:
@@ -44,25 +49,30 @@ class States(Record):
         """The model's lag, its verdicts on itself, and the settings that made it."""
         model = self.model
         return {
-            "lag": model.lag * reading.time_step,
+            "lag": model.lag * reading.time_step if model.has_times else None,
             "conclusive": model.conclusive,
-            "timescales_level": model.is_level,
-            "chapman_kolmogorov_passed": model.is_markovian if model.n_states > 1 else None,
+            "timescales_level": model.is_level if model.has_times else None,
+            "chapman_kolmogorov_passed": model.is_markovian if model.has_times and model.n_states > 1 else None,
             "settings": model.settings,
         }
 
     def table(self, reading: Reading) -> DataFrame:
-        """One row for each state. `frames` are those in it; `run` and `frame` are a typical one's."""
+        """One row for each state.
+
+        `free_energy` is in kT, against all the other states together. `frames` are those in the state, and `run` and
+        `frame` are a typical one's.
+        """
         kinetics, words = self.model.kinetics, wording("states")
         determined = self.model.conclusive or self.model.n_states > 1
         origins = reading.origins(self.typical_rows[:, 0])
         return DataFrame(
             {
                 "state": self.names,
-                **_with_limits("population", np.where(determined, kinetics.populations, np.nan)),
-                **_with_limits("lifetime", kinetics.lifetimes * reading.time_step),
-                "exits": kinetics.exits.sum(axis=1),
+                **with_limits("population", np.where(determined, kinetics.populations, np.nan)),
+                **with_limits("lifetime", kinetics.lifetimes * reading.time_step),
+                "exits": kinetics.exits.sum(axis=1) if self.model.has_times else np.nan,
                 "description": [words.description(own) for own in self.traits],
+                **with_limits("free_energy", free_energies(kinetics.populations)),
                 "frames": np.bincount(self.model.labels, minlength=self.model.n_states),
                 **origins,
                 "row": self.typical_rows[:, 0],
@@ -79,9 +89,11 @@ class States(Record):
         columns = {"from": names[source], "to": names[target], "time": time, "low": low, "high": high}
         return DataFrame(columns | {"seen": kinetics.passages_seen[source, target], "note": np.array(notes, str)})
 
-    def timescales(self, reading: Reading) -> DataFrame:
+    def timescales(self, reading: Reading) -> DataFrame | None:
         """The implied timescales that each lag resolves, with processes counted from 1."""
         found, step = self.model.timescales, reading.time_step
+        if found is None:
+            return None
         lag, process = np.nonzero(np.isfinite(found.timescales))
         return DataFrame(
             {
@@ -94,13 +106,16 @@ class States(Record):
             }
         )
 
-    def chapman_kolmogorov(self, reading: Reading) -> DataFrame:
+    def chapman_kolmogorov(self, reading: Reading) -> DataFrame | None:
         """The probability of being in the same state after each time: predicted, and observed with its interval."""
         test = self.model.chapman_kolmogorov
+        if test is None:
+            return None
         state, lag = np.indices(test.predicted.T.shape).reshape(2, -1)
         columns = {name: getattr(test, name)[lag, state] for name in ("predicted", "observed", "low", "high")}
         return DataFrame({"state": np.array(self.names)[state], "time": test.lags[lag] * reading.time_step, **columns})
 
 
-def _with_limits(name: str, values: Array) -> dict[str, Array]:
+def with_limits(name: str, values: Array) -> dict[str, Array]:
+    """The three columns of an (estimate, low, high)."""
     return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))

@@ -109,6 +109,8 @@ LAYOUTS = {
             "model": "",
             "molecule": "",
             "traits": "",
+            "weights": "frames",
+            "conditions": "",
             "typical_rows": "states typical",
             "structures": "states typical atoms 3",
             "sampled_rows": "sampled",

@@ -1,6 +1,8 @@
 """Which states and motions does a molecule have, and how fast does it move between them?"""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -11,7 +13,7 @@ from saddleway import io
 from saddleway.errors import require
 from saddleway.features import InMemory
 from saddleway.features.nonbonded import NonbondedEnergy
-from saddleway.kinetics import MarkovStateModel, can_model
+from saddleway.kinetics import MarkovStateModel, ReweightedBasins, can_model
 from saddleway.metrics import nearest
 from saddleway.modes.qaa import MOST_MODES
 from saddleway.notices import Notice
@@ -22,6 +24,7 @@ from saddleway.scratch import scratch_folder
 from saddleway.store import Array
 from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import energy_coherence
+from saddleway.workflows.conditions import compare_states, group_of_runs
 from saddleway.workflows.featurizing import FeatureChoice, Wanted
 from saddleway.workflows.metastable import find_states, lag_in_frames, model_warnings
 from saddleway.workflows.mode_fitting import PAPERS_SAMPLE, fit_modes
@@ -42,6 +45,12 @@ def landscape(
     *,
     lag: float | str | None = None,
     states: int | None = None,
+    groups: Sequence[str] | None = None,
+    weights: Any = None,
+    weight_column: str | int | None = None,
+    log_weights: bool = False,
+    bias: str | Sequence[str] | None = None,
+    temperature: float | None = None,
     modes: int = 30,
     features: Wanted = None,
     level: int | None = None,
@@ -64,6 +73,11 @@ def landscape(
         Of the kinetic model: a number of analysed frames, or a time such as "2ns". By default the data choose.
     states
         How many metastable states. By default, as many as free-energy barriers divide.
+    groups
+        A label for each run, such as "wild type" or "mutant". Changes are measured from the first label.
+    weights, weight_column, log_weights, bias, temperature
+        To undo biased sampling, as for `pathways`. The states are then basins of the reweighted surface, and there are
+        no times.
     modes
         How many, at most.
     features
@@ -97,8 +111,12 @@ def landscape(
     choice = FeatureChoice.of(features)
     require(energy is not None or energy_column is None, "--energy-column needs the tables of --energy.")
     fits_states = recipe == "default" and not isinstance(runs, Landscape)
-    require(fits_states or (lag is None and states is None), "--lag and --states need runs and the default recipe.")
-    require(fits_states or str(choice) in OF_MODES, f"--features {choice} needs runs and the default recipe.")
+    weighting = io.Weighting(weights, weight_column, log_weights, bias, temperature)
+    require(
+        fits_states or not (weighting or any(value is not None for value in (lag, states, groups))),
+        "--lag, --states, --groups and weights need runs and the default recipe.",
+    )
+    require(lag is None or not weighting, "Biased runs have no physical times, so there is no --lag to give.")
     require(1 <= modes <= MOST_MODES, f"--modes must be from 1 to {MOST_MODES}, not {modes}.")
     require(
         sample == "all" or (isinstance(sample, int) and sample >= 20),
@@ -128,8 +146,10 @@ def landscape(
             f"{n:,} frames",
             "Use --step, fewer --modes or a smaller --sample.",
         )
-        dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch)
-        metastable, dataset = _metastable(dataset, choice, estimator) if fits_states else (None, dataset)
+        dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch, weighted=bool(weighting))
+        metastable = None
+        if fits_states:
+            metastable, dataset = _metastable(*_weighted(dataset, weighting), choice, estimator, groups)
         dataset = dataset.representative_part()
         energies = (
             (None, ())
@@ -144,23 +164,48 @@ def landscape(
             "seed": seed,
         }
         settings |= {"lag": lag or "chosen", "states": states or "chosen"} if fits_states else {}
+        settings |= {"weighted": True, "temperature": temperature} if weighting else {}
         result = _fit(dataset, metastable, n_landmarks, plain(settings | dict(reading_options)))
         return _with_energy(at_level(result, result.level if level is None else level), *energies)
 
 
+def _weighted(dataset: io.Dataset, weighting: io.Weighting) -> tuple[io.Dataset, Array | None]:
+    """The weights that were given or that a weighted ensemble brings, if any; the dataset notes where from."""
+    reading = dataset.reading
+    if weighting:
+        weights, notes = weighting.read(reading)
+        return replace(dataset, reading=reading.replace(notes=(*reading.notes, *notes))), weights
+    if ancestry := io.ancestry_of(dataset):
+        reading = reading.replace(warnings=(*reading.warnings, Notice("states.steady_state")))
+        return replace(dataset, reading=reading), ancestry.weights / ancestry.weights.mean()
+    return dataset, None
+
+
 def _metastable(
-    dataset: io.Dataset, choice: FeatureChoice, estimator: MarkovStateModel
+    dataset: io.Dataset,
+    weights: Array | None,
+    choice: FeatureChoice,
+    estimator: MarkovStateModel,
+    groups: Sequence[str] | None,
 ) -> tuple[States | None, io.Dataset]:
-    if dataset.reading.ordered and can_model(dataset.reading.runs):
-        features, dataset = choice.apply(dataset)
-        molecule, of_atoms = dataset.reading.molecule, not isinstance(features.source, InMemory)
-        return find_states(features, molecule if of_atoms else None, estimator).replace(molecule=molecule), dataset
-    require(
-        estimator.lag is None and estimator.n_states is None,
-        "--lag and --states need longer runs, whose frames follow one another in time.",
+    """The states of the dynamics or, with weights, of the reweighted surface; None if the runs cannot have any."""
+    reading = dataset.reading
+    labels = group_of_runs(reading, groups)
+    if not (can_model(reading.runs) and (reading.ordered or weights is not None)):
+        require(
+            str(choice) in OF_MODES
+            and all(own is None for own in (estimator.lag, estimator.n_states, weights, groups)),
+            "--lag, --states, --features, --groups and weights need longer runs, whose frames follow one another.",
+        )
+        return None, dataset
+    features, dataset = choice.apply(dataset)
+    molecule, of_atoms = dataset.reading.molecule, not isinstance(features.source, InMemory)
+    reweighted = ReweightedBasins(n_states=estimator.n_states, ordered=reading.ordered, seed=estimator.seed)
+    states = find_states(
+        replace(features, weights=weights), molecule if of_atoms else None, estimator if weights is None else reweighted
     )
-    require(str(choice) in OF_MODES, f"--features {choice} needs longer runs, whose frames follow one another in time.")
-    return None, dataset
+    conditions = None if labels is None else compare_states(states, reading, labels, estimator.seed)
+    return states.replace(molecule=molecule, conditions=conditions), dataset
 
 
 def _fit(dataset: io.Dataset, metastable: States | None, n_landmarks: int, settings: dict[str, Any]) -> Landscape:

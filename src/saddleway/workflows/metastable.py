@@ -5,7 +5,7 @@ import numpy as np
 from saddleway import io
 from saddleway.errors import require
 from saddleway.features import Features, column_features, kinetic_featurizer, superpose
-from saddleway.kinetics import KineticModel, MarkovStateModel
+from saddleway.kinetics import KineticModel, MarkovStateModel, ReweightedBasins
 from saddleway.kinetics.contrasts import Contrasts
 from saddleway.notices import Notice
 from saddleway.results import States
@@ -42,7 +42,9 @@ def lag_in_frames(lag: float | str | None, reading: io.Reading, flag: str = "--l
     return round(frames)
 
 
-def find_states(features: Features, molecule: io.Molecule | None, estimator: MarkovStateModel) -> States:
+def find_states(
+    features: Features, molecule: io.Molecule | None, estimator: MarkovStateModel | ReweightedBasins
+) -> States:
     """Fit the kinetic model, and describe its states. `molecule` names the atoms, if the frames are coordinates."""
     model = estimator.fit(features)
     in_cores = [sampled(np.flatnonzero(model.cores == state), DESCRIBED_FRAMES) for state in range(model.n_states)]
@@ -58,13 +60,15 @@ def find_states(features: Features, molecule: io.Molecule | None, estimator: Mar
     if molecule:
         xyz = features.source.take(typical.ravel())
         structures = superpose(xyz, xyz[0] - xyz[0].mean(axis=0)).reshape(*typical.shape, -1, 3)
-    return States(model, molecule, traits, typical, structures, rows, coordinates)
+    return States(model, molecule, traits, typical, structures, rows, coordinates, features.weights)
 
 
 def model_warnings(model: KineticModel, reading: io.Reading) -> list[Notice]:
     """The checks that a model fails."""
     times = {"lag": model.lag * reading.time_step, "unit": reading.time_unit}
-    warnings = []
+    warnings: list[Notice] = []
+    if model.chapman_kolmogorov is None:
+        return warnings
     if model.n_states > 1 and not model.is_level:
         warnings.append(Notice("states.not_level", times | {"drift": model.drift}))
     if not model.is_markovian:

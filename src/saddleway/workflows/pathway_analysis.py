@@ -17,6 +17,7 @@ from saddleway.paths import START
 from saddleway.results import Frames, Landscape, Pathways
 from saddleway.store import Array
 from saddleway.workflows import end_states
+from saddleway.workflows.conditions import group_of_runs
 from saddleway.workflows.end_states import Ends
 from saddleway.workflows.featurizing import FeatureChoice, Wanted
 from saddleway.workflows.native_contacts import NativeContacts, native_contacts
@@ -24,7 +25,6 @@ from saddleway.workflows.options import Options, applied, plain
 from saddleway.workflows.pathway_frames import open_frames, with_weights
 from saddleway.workflows.published import PaperRecipe, published_pathways, unordered_network
 from saddleway.workflows.route_search import Analysis, Recipe, search_routes
-from saddleway.workflows.tallies import group_of_runs
 
 log = logging.getLogger("saddleway")
 
@@ -130,7 +130,7 @@ def pathways(
         settings = plain(settings | (dataclasses.asdict(paper) if paper else {}))
         contacts = native_contacts(frames, native, native_pairs, options.get("topology"))
         analysis = Analysis(frames, dataset, landscape, Recipe.of(levels, overlap, seed))
-        result = _analyse(analysis, states, contacts, group_of_runs(frames, groups), paper, settings)
+        result = _analyse(analysis, states, contacts, group_of_runs(frames.reading, groups), paper, settings)
         return _with_structures(result, dataset)
 
 

@@ -34,16 +34,6 @@ class Shares(NamedTuple):
     """The mean crossing time in frames."""
 
 
-def group_of_runs(frames: Frames, groups: Any) -> Array | None:
-    """The user's label for each item of their list of runs, as one for each run."""
-    if groups is None:
-        return None
-    given = frames.reading.files[-1].given + 1
-    require(len(groups) == given, f"--groups needs one label for each of the {given} runs given, not {len(groups)}.")
-    require("all" not in list(groups), "'all' stands for every run together. Give the group another label.")
-    return np.array(groups, str)[frames.reading.given()]
-
-
 @dataclass(frozen=True)
 class Tallies:
     """Events with their routes, and everything that follows by counting them."""

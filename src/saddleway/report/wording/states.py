@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from math import expm1, isfinite, isnan
 from typing import TYPE_CHECKING, Any
 
-from saddleway.table import counted, readable, records
+from saddleway.io.tables.weights import GAS_CONSTANT
+from saddleway.table import counted, listed, readable, records
 
 if TYPE_CHECKING:
     from saddleway.kinetics import KineticModel
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from saddleway.results import Landscape
 
 UNITS_IN_PS = {"s": 1e12, "ms": 1e9, "µs": 1e6, "ns": 1e3, "ps": 1.0}
+LIMITS = ("", "_low", "_high")
+NO_TIMES = "weighted frames give no times"
 LISTED_STATES = 8
 ALL_PASSAGES_UP_TO = 3
 """With more states than this, only the passages from and to the first are put in words."""
@@ -23,6 +26,8 @@ def findings(result: Landscape) -> list[str]:
     """The states, the passages between them, and the model's checks."""
     assert result.metastable and result.states is not None
     model, unit, states = result.metastable.model, result.reading.time_unit, records(result.states)
+    if not model.has_times:
+        return [*_reweighted(result, states), *_conditions(result)]
     if model.n_states == 1:
         return [_one_state(model, result.reading.time_step, unit), *_checks(result)[: model.conclusive]]
     lines = [f"{model.n_states} metastable states."]
@@ -35,7 +40,7 @@ def findings(result: Landscape) -> list[str]:
     lines += [_state(row, result.reading.n_frames, unit) for row in states[:LISTED_STATES]]
     if len(states) > LISTED_STATES:
         lines.append(f"The other {counted(len(states) - LISTED_STATES, 'state')}: see states.csv.")
-    return [*lines, *_passages(records(result.passages), model.n_states, unit), *_checks(result)]
+    return [*lines, *_passages(records(result.passages), model.n_states, unit), *_conditions(result), *_checks(result)]
 
 
 def duration(time: float, unit: str, *limits: float) -> str:
@@ -70,10 +75,54 @@ def _one_state(model: KineticModel, time_step: float, unit: str) -> str:
     )
 
 
+def _reweighted(result: Landscape, states: list[dict[str, Any]]) -> list[str]:
+    assert result.metastable and result.metastable.weights is not None
+    weights = result.metastable.weights
+    lines = [f"The reweighted free-energy surface has {counted(len(states), 'state')}."]
+    for row in states[: LISTED_STATES * (len(states) > 1)]:
+        energy = _energy(result, *(row[f"free_energy{limit}"] for limit in LIMITS))
+        lines.append(
+            f"{row['state']}, {_population(row)}: {row['description']}. Free energy {energy} against the others."
+        )
+    effective = weights.sum() ** 2 / (weights**2).sum()
+    return [
+        *lines,
+        f"The {len(weights):,} weighted frames are worth {effective:,.0f} of equal weight. Weights give no times, so "
+        "there are no lifetimes, passage times or synthetic runs, and the modes are those of the frames as sampled.",
+    ]
+
+
+def _energy(result: Landscape, value: float, low: float, high: float) -> str:
+    """A free energy in kT, or in kJ/mol if the temperature is known."""
+    temperature = result.settings.get("temperature")
+    scale, unit = (GAS_CONSTANT * temperature, "kJ/mol") if temperature else (1, "kT")
+    return f"{scale * value:+.1f} {unit} ({scale * low:+.1f} to {scale * high:+.1f})".replace("-", "−")
+
+
+def _conditions(result: Landscape) -> list[str]:
+    assert result.metastable
+    rows = [row for row in records(result.metastable.conditions) if row["group"] != row["reference"]]
+    lines = [
+        f"In {row['group']}, {row['state']} holds {_population(row)}: {100 * row['shift']:+.2g} points and "
+        f"{_energy(result, *(row[f'free_energy_change{limit}'] for limit in LIMITS))} from {row['reference']}."
+        for row in rows
+        if row["free_energy_change_low"] > 0 or row["free_energy_change_high"] < 0
+    ][:LISTED_STATES]
+    if not lines and any(isfinite(row["shift"]) for row in rows):
+        lines.append("No state's population clearly differs between the groups.")
+    if unknown := [f"{row['state']} in {row['group']}" for row in rows if isnan(row["shift"])]:
+        lines.append(f"Too few passages in one group to give the change of {listed(unknown)}.")
+    return [*lines, "The states' numbers above pool the groups; conditions.csv has each group's own."] if rows else []
+
+
+def _population(row: dict[str, Any]) -> str:
+    return f"{percent(row['population'])} ({percent(row['population_low'])} to {percent(row['population_high'])})"
+
+
 def _state(row: dict[str, Any], n_frames: int, unit: str) -> str:
     weight = f"{percent(row['frames'] / n_frames)} of the frames, population not determined"
     if not isnan(row["population"]):
-        weight = f"{percent(row['population'])} ({percent(row['population_low'])} to {percent(row['population_high'])})"
+        weight = _population(row)
     lifetime = _time_or_bound(row["lifetime"], row["lifetime_low"], row["lifetime_high"], unit)
     return f"{row['state']}, {weight}: {row['description']}. Lifetime {lifetime}; {counted(row['exits'], 'exit')} seen."
 
@@ -103,6 +152,7 @@ def _passages(rows: list[dict[str, Any]], n_states: int, unit: str) -> list[str]
 def _checks(result: Landscape) -> list[str]:
     assert result.metastable
     model, step, unit = result.metastable.model, result.reading.time_step, result.reading.time_unit
+    assert model.chapman_kolmogorov
     lags = model.chapman_kolmogorov.lags
     if isnan(model.drift):
         timescales = "the runs are too short to show whether its timescales have levelled off"
@@ -152,6 +202,8 @@ def touching(residues: Sequence[str], formed: bool) -> str:
 def state_note(model: KineticModel, state: int) -> str:
     """Why a state's population or lifetime is missing; empty if neither is."""
     kinetics = model.kinetics
+    if not model.has_times:
+        return NO_TIMES
     if model.n_states == 1:
         return "no other state was found" if model.conclusive else "the runs are too short to tell"
     notes, exits = [], kinetics.exits[state].sum()
@@ -165,6 +217,8 @@ def state_note(model: KineticModel, state: int) -> str:
 def passage_note(model: KineticModel, source: int, target: int) -> str:
     """Why a passage time is missing, or how it was found if not from the model."""
     kinetics = model.kinetics
+    if not model.has_times:
+        return NO_TIMES
     if isnan(kinetics.passage_times[0, source, target]):
         return f"low is a bound: {_too_little(model, kinetics.passages_seen[source, target], 'passage')}"
     return (
@@ -199,3 +253,11 @@ def not_markovian(lag: float, unit: str, excess: float) -> str:
 
 def lacking_atoms() -> str:
     return "These runs lack backbone atoms that the states were found from, so the column state is empty."
+
+
+def steady_state() -> str:
+    return (
+        "Populations are those of the weighted ensemble over all its iterations. With recycling that is a steady "
+        "state, "
+        "not equilibrium. For its rate, use pathways."
+    )
