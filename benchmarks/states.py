@@ -68,10 +68,8 @@ def molecule(topology, runs, reference):
     for name, (labels, populations, passages, slowest) in {"Saddleway": ours, "deeptime": theirs}.items():
         order = np.argsort(-populations)
         print(f"{name}: populations {populations[order].round(4)}, slowest timescale {slowest * step:.4g} ps")
-        print(
-            f"  first to last state {passages[order[0], order[-1]] * step:.4g} ps, back "
-            f"{passages[order[-1], order[0]] * step:.4g} ps"
-        )
+        there, back = passages[order[[0, -1]], order[[-1, 0]]] * step
+        print(f"  first to last state {there:.4g} ps, back {back:.4g} ps")
         print(f"  {np.sum(passages > 0)} passage times given")
         if reference:
             truth = np.load(reference)["states"].ravel()
@@ -87,7 +85,8 @@ def molecule(topology, runs, reference):
                 other.metastable.model.kinetics.passage_times[0][np.ix_(same, same)] * other.reading.time_step / step
             )
             _, low, high = model.kinetics.passage_times
-            line += f", {np.sum((low <= times) & (times <= high))} of {np.sum(np.isfinite(high))} times within the intervals"
+            within = (low <= times) & (times <= high)
+            line += f", {within.sum()} of {np.isfinite(high).sum()} times within the intervals"
         print(line)
 
     rows = np.split(np.arange(lengths.sum()), np.cumsum(lengths)[:-1])

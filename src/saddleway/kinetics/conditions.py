@@ -41,7 +41,7 @@ def within_runs(
 
 
 def difference(first: Array, second: Array) -> Array:
-    """`second` − `first` for independent estimates, each as (estimate, low, high), by Newcombe's (1998) hybrid limits."""
+    """`second` − `first` of independent values, each as (estimate, low, high), by Newcombe's (1998) limits."""
     change = second[0] - first[0]
     below = np.hypot(second[0] - second[1], first[2] - first[0])
     above = np.hypot(second[2] - second[0], first[0] - first[1])

@@ -153,7 +153,7 @@ class MarkovStateModel:
             points *= scales
             centres, cells, lag = self.cells.fit(points, runs, self.seed)
             data, lag = Discretisation(cells, len(centres), runs, resampling), max(lag, (window + 1) // 2)
-            basins = self.barriers.fit(data.at(lag))
+            basins = self.barriers.fit(data, lag)
             if known is not None and basins.max() < known.max():
                 votes = contingency(cells, len(centres), known, known.max() + 1)
                 basins = np.unique(votes.argmax(axis=1), return_inverse=True)[1]
@@ -166,8 +166,10 @@ class MarkovStateModel:
         best = attempt(1)
         for window in self.windows:
             lag, (_, earlier, earlier_lag) = window + 1, best
-            steep = earlier.drift(lag // 2) > self.lag_choice.level_drift
-            if not steep or 2 * lag > earlier.data.longest_lag or lag > (self.lag or lag):
+            if 2 * lag > earlier.data.longest_lag or lag > (self.lag or lag):
+                break
+            rising = earlier.timescales(lag).sum() > earlier.timescales(lag // 2).sum()
+            if not (rising and earlier.drift(lag // 2) > self.lag_choice.level_drift):
                 break
             unaveraged = (
                 earlier.basins(earlier_lag).astype(np.int16)[earlier.data.cells] if best[0].window == 1 else None

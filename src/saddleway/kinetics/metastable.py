@@ -5,11 +5,11 @@ a cut through the cells. Unlike a histogram, it does not change when a coordinat
 middle of a basin than crosses the barrier around it, whereas in a single basin, however slow, no cut is a bottleneck.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from saddleway.kinetics.estimates import FEW_RESAMPLES, Estimate
+from saddleway.kinetics.estimates import FEW_RESAMPLES, Discretisation, Estimate
 from saddleway.store import Array
 
 
@@ -27,6 +27,9 @@ class BarrierSearch:
         the number of crossings that were counted.
     noise_barrier
         In kT: what the uneven shapes of cells can make of a flat surface.
+    unmixed
+        In kT. A shorter lag shows more of a barrier, but cells that have not mixed make rougher cuts. Both
+        `least_barrier` and `noise_barrier` are then raised by this much.
     n_directions
         Cuts are sought along this many of each part's slowest eigenvectors. A rare state is seldom the slowest.
     """
@@ -34,10 +37,18 @@ class BarrierSearch:
     least_barrier: float = 0.8
     sigmas: float = 3.0
     noise_barrier: float = 0.2
+    unmixed: float = 0.4
     n_directions: int = 8
 
-    def fit(self, estimate: Estimate) -> Array:
-        """The basin of each cell, numbered from 0. The estimate's lag should be the shortest at which cells mix."""
+    def fit(self, data: Discretisation, mixing_lag: int) -> Array:
+        """The basin of each cell, numbered from 0: at the mixing lag, or at a quarter of it if that shows more."""
+        basins = self._at(data.at(mixing_lag))
+        if mixing_lag == 1:
+            return basins
+        bars = {name: getattr(self, name) + self.unmixed for name in ("least_barrier", "noise_barrier")}
+        return max(basins, replace(self, **bars)._at(data.at(max(mixing_lag // 4, 1))), key=np.max)
+
+    def _at(self, estimate: Estimate) -> Array:
         counts, model = estimate.counts.matrix, estimate.model
         seen = (counts + counts.T) / 2
         # Flux is in crossings: one that goes straight over a cut adds lag / 2 to the symmetrised counts.

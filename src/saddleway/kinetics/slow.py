@@ -63,6 +63,8 @@ class TICA:
         Cells are then spent where there are barriers.
     longest_lag
         As a share of a typical run's length. Longer lags have few independent pairs.
+    pairs_per_feature
+        Nor is a lag used that leaves fewer pairs than this, end to end, for each feature. Noise would be fitted to them.
     most_features
         Of more features, only so many of the slowest are combined. This bounds the covariance matrix.
     frames_per_feature
@@ -76,6 +78,7 @@ class TICA:
     structured: float = 0.2
     gaussian_weight: float = 0.15
     longest_lag: float = 1 / 8
+    pairs_per_feature: float = 5.0
     most_features: int = 300
     frames_per_feature: int = 50
     sample: int = 12_000_000
@@ -125,7 +128,7 @@ class TICA:
     def _moments(self, features: Features, budget: int, *, full: bool) -> tuple[Array, Array, Array]:
         """The mean, the covariance, and half the covariance of the change across a lag; or only their diagonals."""
         width = len(features.featurizer.embedded_columns)
-        starts, stops = self._pairs(features.runs, int(np.clip(budget // width, 2000, 300_000)))
+        starts, stops = self._pairs(features.runs, width, int(np.clip(budget // width, 2000, 300_000)))
         rows, places = np.unique(np.r_[starts, stops], return_inverse=True)
         points = features.points(rows)
         origin = sampled(points, 200).mean(axis=0, dtype=float).astype(np.float32)
@@ -144,9 +147,10 @@ class TICA:
         covariance = middles + steps / 4 - (np.outer(shift, shift) if full else shift**2)
         return (origin + shift).astype(np.float32), covariance, steps / 2
 
-    def _pairs(self, runs: Runs, at_most: int) -> tuple[Array, Array]:
+    def _pairs(self, runs: Runs, width: int, at_most: int) -> tuple[Array, Array]:
         """Rows that are a lag apart in one run, spread over the runs and shared equally among the lags."""
-        lags = doubling_lags(self.longest_lag * runs.typical_length)
+        supported = runs.n_frames / (self.pairs_per_feature * min(width, self.most_features))
+        lags = doubling_lags(min(self.longest_lag * runs.typical_length, max(supported, 4)))
         rows = [runs.lagged(lag, at_most)[place :: len(lags)] for place, lag in enumerate(lags)]
         if at_most > runs.n_frames:  # then each lag can have more than its turn
             rows = [runs.lagged(lag, at_most // len(lags)) for lag in lags]
