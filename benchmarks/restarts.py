@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist, pdist
 from saddleway import MarkovStateModel, array_features
 from saddleway.kinetics.restarts import RestartChoice, time_sensitivity
 
-BUDGETS = (10_000 * 2 ** np.arange(0, 5.5, 0.5)).round(-2).astype(int)
+BUDGETS = (10_000 * 2 ** np.arange(0, 4.5, 0.5)).round(-2).astype(int)
 ERRORS = (1.5, 1.25, 1.15)
 STRATEGIES = ("long runs", "least visited", "restarts")
 

@@ -142,7 +142,7 @@ def test_binding_counts_equal_a_direct_calculation_with_residues_missing(peptide
     np.testing.assert_array_equal(np.column_stack([conformers["contacts"], conformers["clashes"]])[:200], expected)
     assert len(conformers) == 700 and conformers["clashes"].any()
     assert not result.binding.best["clashes"].any()
-    assert result.binding.best["contacts"][0] == conformers["contacts"][conformers["clashes"] == 0].max()
+    assert result.binding.ranking["conformers"].sum() == 200
     with pytest.raises(SaddlewayError, match="No chain of the structure is the simulated molecule"):
         sw.binding(
             landscape,

@@ -1,6 +1,7 @@
 """Frames for a simulator to start from."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,22 @@ def restarts(
             write_csv(chosen, draft / "frames.csv")
             log.info("%s", Notice("restarts.table_alone"))
             return
-        dataset = io.reopen(reading, chosen["row"].to_numpy(), inputs, analysed=False)
-        universe, digits = dataset.universe, max(len(str(chosen["restart"].max())), 2)
+        rows, digits = chosen["row"].to_numpy(), max(len(str(chosen["restart"].max())), 2)
         names = [f"restart{number:0{digits}}" for number in chosen["restart"]]
-        for name, piece in zip(names, dataset.pieces(1), strict=True):
-            xyz, boxes = piece.parts[0].read(universe.atoms.ix)
-            if not np.any(piece.load().stale_box):
-                xyz = whole_system(universe, dataset.selection, xyz[0], boxes[0])[None]
-            for suffix in (".pdb", ".gro"):
-                io.write_atoms(draft / f"{name}{suffix}", universe, [(xyz, boxes, np.zeros(1))])
+        for _, places in reading.by_topology(rows):
+            dataset = io.reopen(reading, rows[places], inputs, analysed=False)
+            _write_frames(dataset, [draft / names[place] for place in places])
         write_csv(chosen.assign(structure=[f"{name}.pdb" for name in names]), draft / "frames.csv")
-    assert dataset.selection
-    if len(universe.atoms) == dataset.selection.molecule.n_atoms:
+
+
+def _write_frames(dataset: io.Dataset, stems: list[Path]) -> None:
+    """Each row of a dataset that has one topology, as a PDB and a GRO file."""
+    universe = dataset.universe
+    for stem, piece in zip(stems, dataset.pieces(1), strict=True):
+        xyz, boxes = piece.parts[0].read(universe.atoms.ix)
+        if not np.any(piece.load().stale_box):
+            xyz = whole_system(universe, dataset.selection, xyz[0], boxes[0])[None]
+        for suffix in (".pdb", ".gro"):
+            io.write_atoms(stem.with_suffix(suffix), universe, [(xyz, boxes, np.zeros(1))])
+    if dataset.selection and len(universe.atoms) == dataset.selection.molecule.n_atoms:
         log.info("%s", Notice("restarts.no_solvent", {"n_atoms": len(universe.atoms)}))

@@ -43,15 +43,18 @@ class Binding(Record):
     description: Notice
     """Which chains of the complex are the molecule and its partner."""
     conformers: DataFrame
-    """For each real frame, then each synthetic one: its substate, contacts and clashes."""
+    """For each real frame, then each synthetic one: its state, substate, contacts, clashes and score."""
     synthetic: Array
     """The mode coordinates of the synthetic ones."""
     ranking: DataFrame
-    """Substates, best first."""
+    """Substates, best first. From Saddleway 0.1, `score` is their mean contacts and has no interval."""
     best: DataFrame
+    """The best real conformers, then the best synthetic ones."""
     best_structures: Array
     """The best conformers, in the frame of the complex."""
     native_contacts: int
+    states: DataFrame | None = None
+    """Metastable states, best first, each with its likeliest path to the best."""
 
 
 class Landscape(Result):
@@ -183,6 +186,7 @@ class Landscape(Result):
             levels=self.levels,
             transitions=self.dynamics.transitions if self.dynamics else None,
             coherence=self.coherence,
+            binding_states=self.binding.states if self.binding else None,
             binding=self.binding.ranking if self.binding else None,
             best_conformers=self.binding.best if self.binding else None,
             projected=self.projected,
@@ -210,4 +214,5 @@ class Landscape(Result):
             "synthetic_check": check,
             "energy_coherence": records(self.coherence),
             "binding": records(self.binding.ranking) if self.binding else [],
+            "binding_states": records(self.binding.states) if self.binding else [],
         }

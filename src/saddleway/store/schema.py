@@ -260,6 +260,7 @@ LAYOUTS = {
             "best": "best",
             "best_structures": "best atoms 3",
             "native_contacts": "",
+            "states": "",
         },
     ),
     # Pathways

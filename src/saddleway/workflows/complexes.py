@@ -11,6 +11,7 @@ from pandas import DataFrame
 from saddleway import io
 from saddleway.errors import require
 from saddleway.features import count_contacts, superpose
+from saddleway.features.interface import InterfaceScore
 from saddleway.metrics import nearest
 from saddleway.notices import Notice
 from saddleway.parallel import using
@@ -19,16 +20,19 @@ from saddleway.store import Array
 from saddleway.synthesis.geometry import fixed_directions
 from saddleway.table import listed, records, take
 from saddleway.workflows.assignment import place_on_landscape
+from saddleway.workflows.binding_ranks import best_rows, rank_states, rank_substates
 from saddleway.workflows.substate_models import label_frames
 from saddleway.workflows.synthesis import synthesize
 
 SYNTHETIC_RUNS = 50
 """Synthetic conformers come from this many runs, which start spread across the real frames."""
+NEAR_CLASH = 1.5
+"""A pair within so many Å of a clash lowers the score, unless it is as near in the complex."""
 
 
 @dataclass(frozen=True)
 class _Docking:
-    """Superposes conformers on the bound chain, and counts their Cα (or C4′) contacts and clashes with the partner."""
+    """Superposes conformers on the bound chain, counts their contacts and clashes with the partner, and scores them."""
 
     fitted: Array
     """The atoms of a conformer that are superposed."""
@@ -39,14 +43,14 @@ class _Docking:
     """The partner's Cα (or C4′) atoms, of shape (residues, 3) in Å."""
     cutoff: float
     clash: float
+    score: InterfaceScore
 
     def pose(self, xyz: Array) -> Array:
         return superpose(xyz, self.bound, self.fitted)
 
     def __call__(self, xyz: Array) -> Array:
-        return np.column_stack(
-            count_contacts(self.pose(xyz)[:, self.representatives], self.partner, self.cutoff, self.clash)
-        )
+        counts = count_contacts(self.pose(xyz)[:, self.representatives], self.partner, self.cutoff, self.clash)
+        return np.column_stack([*counts, self.score(xyz[:, self.fitted])])
 
 
 @io.remembers_inputs
@@ -67,8 +71,10 @@ def binding(
     """The landscape with `binding` filled in: how each conformer would sit in a complex.
 
     Every real frame, and some synthetic ones, is superposed on the matching chain by its Cα atoms. Pairs of Cα atoms
-    with the partner that are nearer than `clash` Å are clashes; those from there up to `cutoff` are contacts. A
-    conformer that clashes scores nothing, so that overlap is not taken for binding.
+    with the partner that are nearer than `clash` Å are clashes; those from there up to `cutoff` are contacts.
+
+    States and substates are ranked by their real frames' mean score, which says how well a conformer makes the
+    complex's own contacts without overlap. Residues that the complex lacks, such as a floppy tail, have no part in it.
 
     Parameters
     ----------
@@ -81,7 +87,7 @@ def binding(
     synthetic
         How many synthetic conformers to add.
     best
-        How many of the best conformers to keep.
+        How many of the best real conformers to keep, and as many synthetic ones.
     inputs
         The folder that the runs' files have moved to or, if they were not files, the runs themselves.
     """
@@ -107,12 +113,14 @@ def binding(
         representatives[others],
         cutoff,
         clash,
+        InterfaceScore(representatives[matched], representatives[others], cutoff, clash + NEAR_CLASH),
     )
 
     n, space = landscape.reading.n_frames, landscape.space
     with using(threads=threads):
         dataset = io.reopen(landscape.reading, np.arange(n), inputs, analysed=True)
         counts, labels, generated = dataset.collect(dock, "Docking"), landscape.labels, landscape.coordinates[:0]
+        nearest_rows = np.arange(n)
         if synthetic and landscape.dynamics and space.is_cartesian:
             length = -(-synthetic // SYNTHETIC_RUNS)
             generated = np.concatenate(synthesize(landscape, length, runs=SYNTHETIC_RUNS, seed=seed).modes())[
@@ -120,17 +128,21 @@ def binding(
             ]
             closest = nearest(generated, landscape.coordinates[landscape.landmarks])[0][:, 0]
             labels = np.r_[labels, label_frames(landscape, generated, landscape.level, closest)]
+            nearest_rows = np.r_[nearest_rows, landscape.landmarks[closest]]
             counts = np.vstack(
                 [
                     counts,
                     *(dock(space.structures(part)) for part in np.array_split(generated, len(generated) // 4096 + 1)),
                 ]
             )
-        contacts, clashes = counts.T
-        top = np.lexsort((-contacts, clashes))[:best]
+        columns = {"real": np.arange(len(labels)) < n, "substate": labels}
+        if landscape.metastable:
+            columns["state"] = np.array(landscape.metastable.names)[landscape.state_labels[nearest_rows]]
+        contacts, clashes = counts[:, :2].astype(np.int32).T
+        conformers = DataFrame(columns | {"contacts": contacts, "clashes": clashes, "score": counts[:, 2]})
+        states, substates = rank_states(landscape, conformers), rank_substates(landscape, conformers)
+        top = best_rows(conformers, states, substates, best)
         xyz = [dataset.take(np.array([row])) if row < n else space.structures(generated[[row - n]]) for row in top]
-    real = np.arange(len(labels)) < n
-    conformers = DataFrame({"real": real, "substate": labels, "contacts": contacts, "clashes": clashes})
     run, frame = (np.where(top < n, values, -1) for values in landscape.reading.run_frames(np.minimum(top, n - 1)))
     match = {
         "n_residues": len(mine),
@@ -142,10 +154,11 @@ def binding(
         Notice("binding.matched_chains", match),
         conformers,
         generated,
-        _ranking(conformers, len(landscape.substates)),
+        substates,
         take(conformers, top).assign(run=run, frame=frame),
         dock.pose(np.concatenate(xyz)),
         int(count_contacts(representatives[None, own], dock.partner, cutoff, clash)[0][0]),
+        states,
     )
     return landscape.replace(binding=found, settings={**landscape.settings, "binding_cutoff": cutoff, "clash": clash})
 
@@ -218,21 +231,3 @@ def _matching_residues(ours: io.Molecule, theirs: io.Molecule, chain: str | None
         f"its {ours.n_residues} residues.",
     )
     return own
-
-
-def _ranking(conformers: DataFrame, n: int) -> DataFrame:
-    """A row for each of `n` substates, best first. `score` is the mean contacts, counting none where one clashes."""
-    labels, contacts = conformers["substate"].to_numpy(), conformers["contacts"].to_numpy()
-    free = conformers["clashes"].to_numpy() == 0
-    sizes = np.maximum(np.bincount(labels, minlength=n), 1)
-    score, most = np.bincount(labels, contacts * free, n) / sizes, np.zeros(n, int)
-    np.maximum.at(most, labels, contacts * free)
-    table = {
-        "substate": np.arange(n),
-        "score": score,
-        "mean_contacts": np.bincount(labels, contacts, n) / sizes,
-        "most_contacts": most,
-        "share_clashing": np.bincount(labels, ~free, n) / sizes,
-        "conformers": sizes,
-    }
-    return take(DataFrame(table), np.argsort(-score, kind="stable"))

@@ -61,6 +61,9 @@ def restarts(result: Landscape | Pathways, n_runs: int, *, length: int | str | N
 
 def _of_times(result: Landscape) -> Sensitivity:
     model = result.required_states().model
+    require(
+        model.has_times, "This landscape is of biased or reweighted runs, so it has no times for restarts to narrow."
+    )
     return time_sensitivity(model.cells, result.reading.runs, model.lag, model.centres, model.cell_cores)
 
 

@@ -21,16 +21,53 @@ def matched_chains(n_residues: int, chains: Sequence[str], partner_chains: Seque
 
 
 def best_fit(binding: Binding) -> str:
-    """Which substate makes the most contacts with the partner, if any makes one."""
-    best = records(binding.ranking)[0]
-    if best["score"] > 0:
-        verdict = (
-            f"Substate {best['substate']} fits best, with {best['score']:.3g} contacts per conformer if those that "
-            "clash count none"
+    """Which state and which substate fit the partner best, if the runs show that any does."""
+    ranking = binding.ranking
+    opening = f"{binding.description} The complex has {counted(binding.native_contacts, 'contact')}."
+    if not ranking["score"][0] > 0:
+        return f"{opening} No substate fits: every conformer clashes with the partner or makes none of its contacts."
+    if "score_low" not in ranking:
+        return (
+            f"{opening} Substate {ranking['substate'][0]} has most contacts, {ranking['score'][0]:.3g} per conformer "
+            "if those that clash count none. That has no interval; run binding again for one."
         )
-    else:
-        verdict = "No substate fits: every conformer clashes with the partner or makes no contact"
-    return f"{binding.description} {verdict}; the complex itself has {counted(binding.native_contacts, 'contact')}."
+    sentences = [f"{opening} Its own score would be 1."]
+    states = binding.states
+    if states is not None and len(states) > 1:
+        sentences.append(_verdict(states, "state"))
+        sentences += [_paths(states)] if "path" in states else []
+    return " ".join([*sentences, _verdict(ranking, "substate")])
+
+
+def _verdict(ranking: DataFrame, kind: str) -> str:
+    best, *others = records(ranking)
+    name = best[kind] if kind == "state" else f"substate {best[kind]}"
+    rivals = [str(row[kind]) for row in others if not row["below_best"]]
+    limits = ranking.loc[0, ["score_low", "score_high"]]
+    interval = "{:.2f} to {:.2f}".format(*limits) if limits.notna().all() else "visited too briefly for an interval"
+    score = f"{best['score']:.2f} in real frames ({interval})"
+    if best["synthetic_conformers"]:
+        score += f" and {best['synthetic_score']:.2f} in synthetic ones"
+    if not others:
+        return f"The one {kind} scores {score}."
+    if not rivals:
+        return f"Of the {kind}s, {name} fits best, with {score}; the next has {others[0]['score']:.2f}."
+    if len(rivals) == len(others):
+        return f"No {kind} is shown to fit better than another: the highest is {name}, with {score}."
+    return (
+        f"No one {kind} is shown to fit best: the highest is {name}, with {score}, but these runs do not rule out "
+        f"{listed(rivals)}."
+    )
+
+
+def _paths(states: DataFrame) -> str:
+    best, *others = records(states)
+    paths = [row["path"].replace(">", "→") for row in others if row["path"]]
+    if not paths:
+        return f"No run leads to {best['state']} from another state."
+    unreached = len(others) - len(paths)
+    rest = f"; no run leads there from {counted(unreached, 'other state')}" if unreached else ""
+    return f"Likeliest paths to {best['state']}: {listed(paths)}{rest}."
 
 
 def projected(table: DataFrame) -> str:
