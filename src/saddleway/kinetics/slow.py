@@ -64,7 +64,7 @@ class TICA:
     longest_lag
         As a share of a typical run's length. Longer lags have few independent pairs.
     pairs_per_feature
-        Nor is a lag used that leaves fewer pairs than this, end to end, for each feature. Noise would be fitted to them.
+        Nor is a lag used that leaves fewer pairs than this, end to end, for each feature. It would fit noise.
     most_features
         Of more features, only so many of the slowest are combined. This bounds the covariance matrix.
     frames_per_feature
