@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from MDAnalysis.lib.distances import distance_array
 from molecules import residues, shape_of, tumble, universe, wobble, wrap, write
@@ -80,6 +80,7 @@ def test_a_complex_longer_than_half_the_box_stays_whole(angles, wrapping, read, 
 
 
 @given(cell=st.sampled_from(CELLS), seed=st.integers(0, 99), wrapping=st.sampled_from([wrap_chains, wrap]))
+@example(cell=[55, 55, 55, 109.47, 109.47, 109.47], seed=77, wrapping=wrap_chains)
 def test_free_chains_touch_by_minimum_image(cell, seed, wrapping, tmp_path):
     u = universe([part for chain in "ABCDEF" for part in residues(chain=chain, atoms={"CA": (0, 0, 0)})])
     coil = wobble(universe(residues(atoms={"CA": (0, 0, 0)})), 15, size=0.1)
@@ -90,7 +91,10 @@ def test_free_chains_touch_by_minimum_image(cell, seed, wrapping, tmp_path):
     ]
     first, second = frames.pairs.T
     expected = np.array([distance_array(x, x, np.float32(cell))[first, second] for x in xyz])
-    clear = abs(expected - 7.3) > 1e-3
+    # Chains placed at random can pass through one another. No simulation does that, and it is the sign of a stale box.
+    possible = expected[:, first // 12 != second // 12].min(axis=1, keepdims=True) > 3
+    clear = possible & (abs(expected - 7.3) > 1e-3)
+    assume(clear.any())
     np.testing.assert_array_equal(frames.values()[clear], (expected < 7.3)[clear])
 
 

@@ -11,8 +11,8 @@ from saddleway.metrics import group_means
 from saddleway.notices import Notice
 from saddleway.store import Array
 
-Trait = tuple[Notice, Array]
-"""A statement that holds for a state, and a mask of the other states that it tells that one from."""
+Trait = tuple[Notice, Array, int]
+"""A statement that holds for a state, a mask of the states that it tells that one from, and its contacts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,8 @@ class Contrasts:
         A contact is a state's if it has over the first share of its frames, and is not if it has under the second.
     fewest_contacts
         Fewer contacts that change together are no structural element.
+    large_element
+        A change of fewer contacts than this, with only one or two torsions, is a hinge and goes by those torsions.
     unfolded
         A stretch of residues unfolds if it keeps under this share of its contacts. If it keeps more, two parts of it
         come apart.
@@ -45,6 +47,7 @@ class Contrasts:
     formed: float = 0.6
     broken: float = 0.25
     fewest_contacts: int = 6
+    large_element: int = 15
     unfolded: float = 0.75
     apart: float = 1.2
     most_traits: int = 4
@@ -67,10 +70,13 @@ class Contrasts:
         described = []
         for state in range(n):
             traits, alike = [], np.arange(n) != state
-            for notice, told in elements[state][: self.most_traits]:
+            gaps = abs(_wrapped(means - means[state], periods)) / (spreads + spreads[state] + 1e-30)
+            hinged = np.isin(np.sum((periods > 0) & (gaps >= self.apart), axis=1), (1, 2))
+            for notice, told, size in elements[state][: self.most_traits]:
+                if size < self.large_element and hinged[told].all():
+                    continue
                 traits += [notice] * bool(told.sum() >= n / 4)  # what nearly all states have says little
                 alike &= ~told
-            gaps = abs(_wrapped(means - means[state], periods)) / (spreads + spreads[state] + 1e-30)
             while (alike.any() or (n > 1 and not traits)) and len(traits) < self.most_traits:
                 rival = alike.argmax() if alike.any() else int(state == 0)
                 # A torsion says more than a distance does, so it is preferred where it is enough.
@@ -113,7 +119,7 @@ class Contrasts:
                 )
             for state in range(n):
                 facts = {"residues": [molecule.tags[k] for k in spans], "formed": bool(pattern[state])}
-                traits[state].append((Notice(code, facts), pattern != pattern[state]))
+                traits[state].append((Notice(code, facts), pattern != pattern[state], len(own)))
         return traits
 
 
