@@ -10,8 +10,10 @@ from saddleway.paths.events import TransitionPaths
 from saddleway.runs import Runs
 from saddleway.store import Array
 
-MOST_SHARED = 0.5
-"""A path is new evidence for a route if at most this share of its frames is in the paths that count already."""
+MOST_COPIES = 2
+"""A stretch counts as evidence for a route in at most so many paths, so that no route rests on one or two crossings."""
+MOST_SHARED = 0.1
+"""A path is left out of the evidence if over this share of its frames lie in stretches that have counted so often."""
 
 
 def histories(points: Array, runs: Runs) -> Array:
@@ -28,7 +30,7 @@ class Kinship:
     families: Array
     """For each path, a number that it shares with those that made their first step out of the end state with it."""
     distinct: Array
-    """Some paths that mostly do not overlap, in ascending order. The others nearly repeat one of them."""
+    """The paths that routes are found from, in ascending order. The others partly repeat them."""
 
     @classmethod
     def of(cls, paths: TransitionPaths, identities: Array | None) -> Self:
@@ -37,9 +39,9 @@ class Kinship:
             return cls(np.arange(len(paths)), np.arange(len(paths)))
         rows, extents = paths.rows()
         frames = np.unique(identities[rows], return_inverse=True)[1]
-        seen, distinct = np.zeros(frames.max() + 1, bool), []
+        copies, distinct = np.zeros(frames.max() + 1, int), []
         for path, own in enumerate(extents.split(frames)):
-            if seen[own[1:]].mean() <= MOST_SHARED:
-                seen[own] = True
+            if np.mean(copies[own[1:]] >= MOST_COPIES) <= MOST_SHARED:
+                copies[own] += 1
                 distinct.append(path)
         return cls(np.unique(frames[extents.bounds[:-1] + 1], return_inverse=True)[1], np.array(distinct))

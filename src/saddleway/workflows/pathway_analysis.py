@@ -19,6 +19,7 @@ from saddleway.store import Array
 from saddleway.workflows import end_states
 from saddleway.workflows.conditions import group_of_runs
 from saddleway.workflows.end_states import Ends
+from saddleway.workflows.ensemble_ends import recycling_ends, with_ancestors
 from saddleway.workflows.featurizing import FeatureChoice, Wanted
 from saddleway.workflows.native_contacts import NativeContacts, native_contacts
 from saddleway.workflows.options import Options, applied, plain
@@ -124,13 +125,14 @@ def pathways(
                 runs, choice, cutoff, reading_options, None if paper else scratch, weighted=bool(weighting)
             )
         ancestry = io.ancestry_of(dataset) if dataset else None
+        require(not (ancestry and paper), "The paper's recipe has no weighted ensembles. Leave out --recipe paper.")
         frames = with_weights(frames, weighting, ancestry)
         settings |= {"cutoff": frames.cutoff, "weighted": frames.weights is not None, **reading_options}
         settings |= {"features": str(choice) or None}
         settings = plain(settings | (dataclasses.asdict(paper) if paper else {}))
         contacts = native_contacts(frames, native, native_pairs, options.get("topology"))
         analysis = Analysis(frames, dataset, landscape, Recipe.of(levels, overlap, seed))
-        result = _analyse(analysis, states, contacts, group_of_runs(frames.reading, groups), paper, settings)
+        result = _analyse(analysis, states, contacts, group_of_runs(frames.reading, groups), paper, settings, ancestry)
         return _with_structures(result, dataset)
 
 
@@ -141,6 +143,7 @@ def _analyse(
     groups: Array | None,
     paper: PaperRecipe | None,
     settings: dict[str, Any],
+    ancestry: io.Ancestry | None,
 ) -> Pathways:
     """The routes by either recipe; or, where there is no transition to follow, the density graph of all frames."""
     frames, mapper = analysis.frames, Mapper(n_levels=settings["levels"], overlap=settings["overlap"])
@@ -152,7 +155,8 @@ def _analyse(
             "If they do, give --ordered. For a graph of their density alone, leave out --from and --to.",
         )
         notices += [Notice("pathways.native_unused")] * (contacts is not None)
-    elif ends := _published_ends(analysis, states, contacts) if paper else _ends(analysis, states, contacts):
+    elif ends := _published_ends(analysis, states, contacts) if paper else _ends(analysis, states, contacts, ancestry):
+        ends = with_ancestors(ends, frames, ancestry)
         log.info("End states: %s", ends.description)
         if paper:
             return published_pathways(frames, ends, groups, paper, mapper, settings)
@@ -166,7 +170,9 @@ def _analyse(
     return Pathways(settings, (*notices, *sampling), frames, network, end_states=answer)
 
 
-def _ends(analysis: Analysis, states: tuple[Any, Any] | None, contacts: NativeContacts | None) -> Ends | None:
+def _ends(
+    analysis: Analysis, states: tuple[Any, Any] | None, contacts: NativeContacts | None, ancestry: io.Ancestry | None
+) -> Ends | None:
     frames, points = analysis.frames, analysis.points
     if states is not None:
         return end_states.given_ends(frames, points, states, analysis.landscape)
@@ -174,6 +180,8 @@ def _ends(analysis: Analysis, states: tuple[Any, Any] | None, contacts: NativeCo
         ends = end_states.folding_ends(frames, *contacts)
         unfolds = (ends.states.cores == START).any()
         return ends if unfolds else end_states.steered_ends(frames, points) or ends
+    if ancestry and (recycling := recycling_ends(frames, points, ancestry)):
+        return recycling
     if steered := end_states.steered_ends(frames, points):
         return steered
     return end_states.metastable_ends(frames, points, analysis.model) if analysis.model else None

@@ -95,13 +95,13 @@ class Tallies:
     def _run(self) -> Array:
         return self.frames.reading.runs.locate(self.ends.states.paths.start)[0]
 
-    @cached_property
+    @property
     def _weights(self) -> Array:
-        """An event weighs as much as its frames do on average."""
-        if self.frames.weights is None or not len(self._run):
-            return np.ones(len(self._run))
-        rows, extents = self.ends.states.paths.rows()
-        return np.add.reduceat(self.frames.weights[rows], extents.bounds[:-1]) / extents.lengths
+        return self.ends.states.path_weights
+
+    @property
+    def _families(self) -> Array:
+        return self.ends.states.kinship.families
 
     @property
     def _durations(self) -> Array:
@@ -110,7 +110,10 @@ class Tallies:
     def _evidence(self) -> tuple[int, int]:
         """The number of equal events that each direction is worth."""
         direction = self.ends.states.paths.direction
-        there, back = (round(statistics.effective_count(self._weights[direction == way])) for way in (0, 1))
+        there, back = (
+            round(statistics.effective_count(np.bincount(self._families, self._weights * (direction == way))))
+            for way in (0, 1)
+        )
         return there, back
 
     def _subsets(self) -> dict[str, Array]:
@@ -137,7 +140,7 @@ class Tallies:
         if not weights.any():
             return None
         values = statistics.route_shares(
-            labels, weights, self.ends.states.paths.start[events], self.resampling, variance
+            labels, weights, self.ends.states.paths.start[events], self.resampling, variance, self._families[events]
         )
         return Shares(values, _means(labels, self._durations[events], weights, len(variance)))
 
@@ -163,6 +166,7 @@ class Tallies:
                 "to": names[1 - paths.direction],
                 "crossing_time": self._durations * reading.time_step,
                 "weight": self._weights,
+                **({} if self.ends.states.identities is None else {"family": self._families}),
                 **({} if self.groups is None else {"group": self.groups[self._run]}),
                 "file": first["file"],
                 "file_start": first["file_frame"],

@@ -1,18 +1,20 @@
 """Statistical weights of frames, from weights, log-weights or a bias potential."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from saddleway.errors import SaddlewayError, require
+from saddleway.errors import SaddlewayError, explained, require
 from saddleway.io.reading import Reading
 from saddleway.io.tables.energies import in_kj_per_mol
 from saddleway.io.tables.per_frame import Values, announced, gather, require_all
 from saddleway.io.tables.quantities import KJ_PER_MOL, Column
-from saddleway.io.tables.text_tables import TextTable
+from saddleway.io.tables.text_tables import TextTable, read_table
 from saddleway.notices import Notice
 from saddleway.store import Array
 
@@ -28,7 +30,8 @@ class Weighting:
     Parameters
     ----------
     weights
-        For each trajectory file, a table, an array or a `.npy` file. By default, the runs' own tables.
+        For each trajectory file, a table, an array or a `.npy` file. Or a single one, or a list of numbers, with a
+        weight for each run. By default, the runs' own tables.
     column
         The tables' column, by name or by number from 1. By default, the one named as a weight, else as a log-weight,
         else the only column of values.
@@ -68,7 +71,9 @@ class Weighting:
             "--bias, --weight-column and --log-weights describe the tables of -f or of --weights. Give these too.",
         )
         from_table = self._from_column if self.bias is None else self._from_bias
-        logs, notices = gather(given, reading, "--weights", "tables.read", from_table, self._from_array)
+        logs, notices = self._for_whole_runs(reading, from_table) or gather(
+            given, reading, "--weights", "tables.read", from_table, self._from_array
+        )
         require_all(logs, reading, "Every frame needs a weight, and --weights has")
         require(logs.max() < np.inf, "Weights must be finite.")
         require(logs.max() > -np.inf, "Every weight is zero.")
@@ -77,6 +82,35 @@ class Weighting:
         effective = weights.sum() ** 2 / np.square(weights).sum()
         size = Notice("tables.effective_size", {"effective": float(effective), "frames": len(weights)})
         return weights / weights.mean(), announced(*notices, size)
+
+    def _for_whole_runs(
+        self, reading: Reading, from_table: Callable[[TextTable], Values]
+    ) -> tuple[Array, tuple[Notice, ...]] | None:
+        """The log-weights of frames, if one list, array or table holds a single weight for each of several runs."""
+        given, places = self.weights, np.array([file.given for file in reading.files])
+        places = places if places.any() else np.arange(len(places))  # the runs of one stacked array
+        if isinstance(given, list | tuple) and len(given) == 1:
+            given = given[0]
+        if given is None or not places.any():
+            return None
+        if isinstance(given, str | os.PathLike):
+            name = Path(given).name
+            with explained(f"Cannot read {given}"):
+                logs, what = (
+                    self._from_array(np.load(given), name)
+                    if name.endswith(".npy")
+                    else from_table(read_table(Path(given)))
+                )
+        elif isinstance(given, np.ndarray) or isinstance(given[0], Real):
+            name, (logs, what) = "", self._from_array(np.asarray(given, float), "")
+        else:
+            return None
+        if logs.shape != (places.max() + 1,):
+            return None
+        values = {"what": what, "how": Notice("tables.one_for_each_run"), "files": (name,)}
+        return logs[places[reading.file]], (
+            Notice("tables.read", values | dict.fromkeys(["found", "frames"], reading.n_frames)),
+        )
 
     def _from_array(self, array: Array, name: str) -> Values:
         require(self.bias is None, "--bias names a column of a text table. For arrays, give V/RT with --log-weights.")

@@ -74,6 +74,10 @@ def in_order(repeated: int = 0, skipped_first: bool = False, ignored: str = "") 
     return words + _repeats(repeated)
 
 
+def one_for_each_run() -> str:
+    return "one for each run"
+
+
 def by_frame_number(first: int) -> str:
     return f"matched by frame number, counted from {first}"
 
