@@ -1,6 +1,7 @@
 import molecules
 import numpy as np
 import pytest
+import toys
 from hypothesis import HealthCheck, settings
 
 import saddleway as sw
@@ -59,3 +60,22 @@ def command(capsys):
         return status, *capsys.readouterr()
 
     return command
+
+
+@pytest.fixture(scope="session")
+def hinge(tmp_path_factory):
+    """The landscape of a molecule with three planted states, the folder that it is saved in, and those states."""
+    folder = tmp_path_factory.mktemp("hinge")
+    keywords, planted = toys.hinge(folder)
+    result = sw.landscape(**keywords)
+    sw.save(result, folder / "out")
+    return result, folder / "out", planted
+
+
+@pytest.fixture(scope="session")
+def exits(tmp_path_factory):
+    """The routes of a ligand with two planted exits, and the folder that they are saved in."""
+    folder = tmp_path_factory.mktemp("exits")
+    result = sw.pathways(**toys.two_exits(folder))
+    sw.save(result, folder / "out")
+    return result, folder / "out"

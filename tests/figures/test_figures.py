@@ -2,20 +2,43 @@ import inspect
 
 import numpy as np
 import pytest
+import toys
 from matplotlib.figure import Figure
+from scipy.signal import lfilter
 
 import saddleway as sw
+from saddleway.figures.catalogue import views
+from saddleway.figures.chart import Arrow, Line, Points, Surface, colour_of
+
+NAMED = {"free_energy_surface", "state_network", "implied_timescales", "chapman_kolmogorov", "ramachandran"}
+WELLS, POPULATIONS = np.array([[-3.0, 0.0], [3.0, 1.0], [0.0, 5.0]]), np.array([0.8, 0.18, 0.02])
 
 
-@pytest.mark.parametrize(
-    ("name", "suffix", "start"),
-    [("hairpin", "pdf", b"%PDF"), ("hairpin", "png", b"\x89PNG"), ("ubiquitin", "svg", b"<?xml")],
-)
-def test_every_figure_is_saved(name, suffix, start, request, tmp_path):
-    sw.figures.save_all(request.getfixturevalue(name), tmp_path / "figures", suffix)
-    files = list((tmp_path / "figures").glob(f"*.{suffix}"))
-    assert len(files) > 10
-    assert all(file.read_bytes().startswith(start) for file in files)
+def marks(chart, kind):
+    return [mark for mark in chart.marks if isinstance(mark, kind)]
+
+
+@pytest.fixture(scope="module")
+def wells():
+    """A landscape of three Gaussian wells of one width, and the well of each frame."""
+    rng = np.random.default_rng(0)
+    state = toys.switching(40_000, POPULATIONS, 20, rng)
+    noise = lfilter([0.4], [1, -0.6], rng.normal(size=(len(state), 2)), axis=0)
+    return sw.landscape(WELLS[state] + noise, dt=500, ordered=True, sample=500), state
+
+
+def test_every_figure_is_saved_under_its_name(hinge, tmp_path):
+    sw.figures.save_all(hinge[0], tmp_path / "figures", "svg")
+    files = list((tmp_path / "figures").glob("*.svg"))
+    assert {file.stem for file in files} > NAMED
+    assert all(file.read_bytes().startswith(b"<?xml") for file in files)
+
+
+def test_the_figures_of_routes_are_saved(hairpin, tmp_path):
+    sw.figures.save_all(hairpin, tmp_path / "figures")
+    files = list((tmp_path / "figures").glob("*.pdf"))
+    assert {file.stem for file in files} > {"flux", "graph", "timeline", "free_energy_surface", "node_0"}
+    assert all(file.read_bytes().startswith(b"%PDF") for file in files)
 
 
 def test_figures_draw_their_data_on_the_axes_given(hairpin, ubiquitin):
@@ -34,3 +57,65 @@ def test_figures_draw_their_data_on_the_axes_given(hairpin, ubiquitin):
 def test_a_missing_part_is_named(ubiquitin):
     with pytest.raises(sw.SaddlewayError, match="no binding contacts"):
         sw.figures.projection(ubiquitin, "contacts", ax=Figure().subplots())
+    with pytest.raises(sw.SaddlewayError, match=r"no coordinate 'rg'\. Choose from slow coordinate 1"):
+        sw.figures.free_energy_surface(ubiquitin, "rg", ax=Figure().subplots())
+
+
+def test_the_surface_has_each_well_in_its_place_and_at_its_depth(wells):
+    result, state = wells
+    chart = sw.figures.free_energy_surface.chart(result, "x0", "x1")
+    (surface,), tags = marks(chart, Surface), marks(chart, Points)
+    assert [tag.tags[0] for tag in tags] == ["S1", "S2", "S3"]
+    np.testing.assert_allclose([np.ravel(tag.xy) for tag in tags], WELLS, atol=0.3)
+    depths = [surface.values[abs(surface.y - y).argmin(), abs(surface.x - x).argmin()] for x, y in WELLS]
+    counts = np.bincount(state)
+    np.testing.assert_allclose(depths, np.log(counts[0] / counts), atol=0.35)
+
+
+def test_the_network_has_the_times_of_the_table_in_the_words_of_the_findings(wells):
+    result = wells[0]
+    chart = sw.figures.state_network.chart(result)
+    names = {tuple(np.ravel(marker.xy)): marker.tags[0] for marker in marks(chart, Points)}
+    sizes = [marker.size for marker in marks(chart, Points)]
+    assert sizes == sorted(sizes, reverse=True) and len(marks(chart, Arrow)) >= 4
+    for arrow in marks(chart, Arrow):
+        assert f"{names[arrow.start]} → {names[arrow.end]} {arrow.text} (" in " ".join(result.findings())
+    assert "10 ns" in sw.figures.implied_timescales.chart(result).ticks["y"][1]
+
+
+def test_the_ramachandran_plot_has_the_torsions_of_the_frames(hinge):
+    from MDAnalysis import Universe
+    from MDAnalysis.lib.distances import calc_dihedrals
+
+    result = hinge[0]
+    chart = sw.figures.ramachandran.chart(result)
+    number = int(chart.title.split()[-1][3:])
+    assert number in (20, 21)  # at the hinge
+    u = Universe(result.reading.topology.path, [file.path for file in result.reading.files])
+    atoms = u.atoms[3 * number - 4 : 3 * number + 1]
+    angles = [calc_dihedrals(*(atoms.positions[k : k + 2] for k in range(4))) for _ in u.trajectory[:600]]
+    (surface,), planted = marks(chart, Surface), hinge[2][0][:600]
+    mean = np.degrees(np.angle(np.exp(1j * np.array(angles)[planted == 0]).mean(axis=0)))
+    assert surface.values[abs(surface.y - mean[1]).argmin(), abs(surface.x - mean[0]).argmin()] < 1
+
+
+def test_no_route_hides_another_and_no_run_is_dropped(exits):
+    result = exits[0]
+    for figure in (sw.figures.graph, sw.figures.flux):
+        first, second = marks(figure.chart(result), Line)
+        assert first.xy[1][0] != second.xy[1][0]
+    timeline = sw.figures.timeline.chart(result)
+    assert timeline.ticks["y"][1] == [f"exit{run}.xtc" for run in range(20)]
+    assert sum(len(points.notes) for points in marks(timeline, Points)) == 20
+
+
+def test_every_state_of_the_kinetic_diagram_has_a_way_in(hairpin):
+    chart = sw.figures.kinetic_diagram.chart(hairpin, smallest=0.9)
+    assert {arrow.end for arrow in marks(chart, Arrow)} == set(zip(*marks(chart, Points)[0].xy, strict=True))
+
+
+def test_colours_do_not_repeat_and_have_a_legend(ubiquitin):
+    assert len(set(map(colour_of, range(200)))) == 200
+    for suffix, chart in views(ubiquitin)["projection"].items():
+        assert all(points.label or points.scale for points in chart.marks), suffix
+        assert len({points.colour for points in chart.marks if points.label}) == sum(bool(p.label) for p in chart.marks)

@@ -46,9 +46,7 @@ class Sample:
             periods = dict(zip(found, gallery.periods.tolist(), strict=True))
         else:
             rows, found, periods = spaced(result.reading.n_frames, 20_000), {}, {}
-            given = (
-                result.frames.weights if isinstance(result, Pathways) else getattr(result.metastable, "weights", None)
-            )
+            given = result.frames.weights if isinstance(result, Pathways) else None
             weights = np.ones(len(rows)) if given is None else given[rows]
             if isinstance(result, Pathways) and result.frames.pairs is None:
                 found = {result.frames.name(k): own for k, own in enumerate(result.frames.points[rows, :24].T)}

@@ -1,5 +1,8 @@
 """A methods paragraph, ready to paste."""
 
+from typing import Any
+
+from saddleway.io import Molecule
 from saddleway.report.wording.states import duration
 from saddleway.results import Landscape, Pathways
 from saddleway.table import counted
@@ -29,20 +32,53 @@ CITATIONS = {
 def methods(result: Landscape | Pathways) -> str:
     """What was done, with the settings and the version."""
     reading, settings = result.reading, result.settings
-    spacing = f", {reading.dt:g} ps apart" if reading.dt else ""
-    selection = f" (selection: {settings['select']})" if "select" in settings else ""
-    opening = (
-        f"{counted(reading.n_frames, 'frame')} from {counted(len(reading.runs), 'run')}{spacing}{selection} were "
-        f"analysed with Saddleway {result.version}, using its {settings['recipe']} recipe and seed {settings['seed']}."
-    )
-    return " ".join([opening, *(_pathways(result) if isinstance(result, Pathways) else _landscape(result))])
+    spacing = f", {duration(reading.dt, 'ps')} apart," if reading.dt else ""
+    opening = [
+        f"{counted(reading.n_frames, 'frame')} from {counted(len(reading.runs), 'run')}{spacing} were analysed with "
+        f"Saddleway {result.version}, using its {settings['recipe']} recipe and seed {settings['seed']}.",
+        *_frames_used(settings),
+        *_atoms_used(result),
+    ]
+    return " ".join([*opening, *(_pathways(result) if isinstance(result, Pathways) else _landscape(result))])
+
+
+def _frames_used(settings: dict[str, Any]) -> list[str]:
+    """The choice of frames, with each limit as it was given: a frame or a time."""
+
+    def limit(value: Any) -> str:
+        return f"frame {value}" if str(value).lstrip("-").isdigit() else str(value)
+
+    start, stop, step = (settings.get(key) for key in ("start", "stop", "step"))
+    parts = [f"from {limit(start)}"] * bool(start) + [f"up to {limit(stop)}"] * (stop is not None)
+    parts += [f"in steps of {step}{' frames' * str(step).isdigit()}"] * (step not in (None, 1))
+    return [f"Each run was read {' '.join(parts)}."] if parts else []
+
+
+def _atoms_used(result: Landscape | Pathways) -> list[str]:
+    molecule, selection = result.reading.molecule, result.settings.get("select")
+    if molecule is None or result.reading.kind != "coordinates":
+        return []
+    chosen = f', selected by "{selection}"' if selection else ""
+    sentences = [f"The analysis used {_atoms(molecule)} of {counted(molecule.n_residues, 'residue')}{chosen}."]
+    kinetic = result.gallery.molecule if result.gallery else None
+    if kinetic and kinetic.n_atoms != molecule.n_atoms:
+        sentences.append(f"The kinetic model also used their backbone, {counted(kinetic.n_atoms, 'atom')} in all.")
+    return sentences
+
+
+def _atoms(molecule: Molecule) -> str:
+    """Such as "76 atoms (CA)", or "602 heavy atoms" where there are too many names to list."""
+    names = list(dict.fromkeys(molecule.atom_names.tolist()))
+    if len(names) <= 5:
+        return f"{counted(molecule.n_atoms, 'atom')} ({', '.join(names)})"
+    return counted(molecule.n_atoms, "atom" if "H" in molecule.elements else "heavy atom")
 
 
 def _pathways(result: Pathways) -> list[str]:
     settings, sentences = result.settings, []
     if result.frames.cutoff:
         sentences.append(
-            "Residues not adjacent in sequence were in contact if any of their analysed heavy atoms were within "
+            "Residues not adjacent in sequence were in contact if any two of their atoms were within "
             f"{result.frames.cutoff:g} Å."
         )
     if result.end_states and result.routes is not None:

@@ -6,7 +6,9 @@ from typing import Any, ClassVar
 from pandas import DataFrame
 
 from saddleway.io import InputFile
+from saddleway.kinetics import KineticModel
 from saddleway.notices import Notice, wording
+from saddleway.results.gallery import Gallery
 from saddleway.store import Record
 from saddleway.version import __version__
 
@@ -24,6 +26,8 @@ class Result(Record):
     """The version of Saddleway that made this result."""
     other_inputs: tuple[InputFile, ...] = field(default=(), kw_only=True)
     """The files that were read besides the runs and their topology, such as structures, weights and energies."""
+    gallery: Gallery | None = field(default=None, kw_only=True)
+    """The frames that are kept for pictures."""
 
     @property
     def inputs(self) -> tuple[InputFile, ...]:
@@ -33,15 +37,10 @@ class Result(Record):
         return tuple(file for file in files if file and file.size)
 
     @property
-    def model(self) -> Any:
+    def model(self) -> KineticModel | None:
         """The kinetic model, if the result has one."""
-        metastable = getattr(self, "metastable", None)
-        return metastable.model if metastable else None
-
-    @property
-    def gallery(self) -> Any:
-        """The frames that are kept for pictures, if the result has any."""
-        return None
+        owner = getattr(self, "metastable", self.gallery)
+        return owner.model if owner else None
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import numpy as np
 from pandas import DataFrame
 
 from saddleway.io import Molecule
+from saddleway.kinetics import KineticModel
 from saddleway.store import Array, Record
 
 MOST_RESIDUES_AS_STICKS = 8
@@ -28,6 +29,8 @@ class Gallery(Record):
     """The `drawn_atoms` in those rows, superposed; each of shape (rows, atoms, 3) in Å. Empty without atoms."""
     ligand_paths: dict[str, Array]
     """By the name of a route: the ligand's centre along some of its events, of shape (events, points, 3) in Å."""
+    model: KineticModel | None = None
+    """For `pathways`: the kinetic model whose states are the resting intermediates and the traps."""
 
 
 def ligand_atoms(molecule: Molecule) -> Array:

@@ -23,12 +23,6 @@ class States(Record):
     """For each state, what tells it from the others."""
     typical_rows: Array
     """For each state, the rows nearest the middle of its core, from different visits where it has several."""
-    structures: Array | None
-    """The coordinates of `molecule` in `typical_rows`, superposed; shape (states, rows, atoms, 3)."""
-    sampled_rows: Array
-    """Evenly spaced rows, and further ones from rare states."""
-    sampled_coordinates: Array
-    """Their slow coordinates."""
     weights: Array | None = None
     """Of each row, with mean 1, if the runs were biased."""
     conditions: DataFrame | None = None

@@ -37,7 +37,7 @@ class Layout:
         return self.attributes.get(key, key)
 
 
-_RESULT = {"version": "", "settings": "", "notices": "", "other_inputs": ""}
+_RESULT = {"version": "", "settings": "", "notices": "", "other_inputs": "", "gallery": ""}
 
 LAYOUTS = {
     # What was read
@@ -102,6 +102,15 @@ LAYOUTS = {
         "Coordinates", {"fitted": "fitted", "reference": "fitted 3", "columns": "columns", "labels": "columns"}
     ),
     "joined_featurizers": Layout("Joined", {"parts": ""}),
+    # What is kept for pictures
+    "gallery": Layout(
+        "Gallery",
+        {
+            **dict.fromkeys(["rows", "weights", "coordinates"], "sampled"),
+            **dict.fromkeys(["periods", "molecule", "structure_rows", "structures", "ligand_paths", "model"], ""),
+        },
+        own_molecule=True,
+    ),
     # The kinetic model
     "metastable_states": Layout(
         "States",
@@ -112,9 +121,6 @@ LAYOUTS = {
             "weights": "frames",
             "conditions": "",
             "typical_rows": "states typical",
-            "structures": "states typical atoms 3",
-            "sampled_rows": "sampled",
-            "sampled_coordinates": "sampled",
         },
         own_molecule=True,
     ),

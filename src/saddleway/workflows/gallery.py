@@ -1,6 +1,7 @@
 """Choose and read the frames that a result keeps for its pictures. Nothing here changes a number of the result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,13 +9,14 @@ from pandas import DataFrame
 
 from saddleway.features import Features, superpose
 from saddleway.features.base import Featurizer
-from saddleway.io import Molecule
+from saddleway.io import Dataset, Molecule
 from saddleway.kinetics import KineticModel
-from saddleway.results import Pathways
+from saddleway.results import Pathways, States
 from saddleway.results.gallery import Gallery, drawn_atoms, ligand_atoms, typical_event
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
 from saddleway.table import records
+from saddleway.workflows.route_search import Analysis
 
 SAMPLE_SIZE = 12_000
 """About ten frames for each occupied bin of a free-energy surface."""
@@ -132,13 +134,33 @@ def with_structures(
     return gallery.replace(molecule=molecule, structure_rows=rows, structures=structures, ligand_paths=paths)
 
 
-def state_gallery(features: Features, molecule: Molecule | None, model: KineticModel, typical: Array) -> Gallery:
-    """The gallery of a landscape, whose states have these `typical` rows."""
-    rows = {f"S{k + 1}": ensemble_rows(row, np.flatnonzero(model.cores == k)) for k, row in enumerate(typical)}
-    return with_structures(sample_frames(features, model), molecule, features.source.take, rows)
+def state_gallery(states: States, features: Features, dataset: Dataset) -> Gallery:
+    """The gallery of a landscape, from the features and the runs that its states were found in."""
+    model, typical = states.model, states.typical_rows[:, 0]
+    rows = {name: ensemble_rows(typical[k], np.flatnonzero(model.cores == k)) for k, name in enumerate(states.names)}
+    sample = sample_frames(replace(features, weights=states.weights), model)
+    return with_structures(sample, dataset.reading.molecule, dataset.take, rows)
 
 
-def route_rows(result: Pathways) -> Array:
+def route_gallery(result: Pathways, analysis: Analysis) -> Gallery:
+    """The gallery of a result of `pathways`. One made in a landscape's modes takes that landscape's sample."""
+    frames, dataset, landscape = result.frames, analysis.dataset, analysis.landscape
+    model = None if result.committor is None else analysis.model
+    if landscape and landscape.gallery:
+        sample = landscape.gallery.replace(molecule=None, structure_rows={}, structures={})
+    else:
+        sample = sample_frames(replace(analysis.features, weights=frames.weights), model, _route_rows(result))
+    sample, molecule, space = sample.replace(model=model), frames.reading.molecule, frames.space
+    if dataset and frames.reading.kind == "coordinates":
+        return with_structures(sample, molecule, dataset.take, *_shown_rows(result))
+    if space and space.motions is not None:
+        return with_structures(
+            sample, molecule, lambda rows: space.structures(frames.points[rows]), *_shown_rows(result)
+        )
+    return sample
+
+
+def _route_rows(result: Pathways) -> Array:
     """Some rows of each node and of each route's events, by which routes are drawn on a free-energy surface."""
     rows = [sampled(result.network.members(node), 50) for node in range(min(len(result.network.nodes), MOST_NODES))]
     taken = {
@@ -149,8 +171,8 @@ def route_rows(result: Pathways) -> Array:
     return np.concatenate(rows + [sampled(result.route_rows(route), 1000) for route in taken])
 
 
-def route_gallery(result: Pathways, sample: Gallery, read: Reader) -> Gallery:
-    """A `sample` with the structures of the states, nodes and routes of a result of `pathways`."""
+def _shown_rows(result: Pathways) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The rows of each state, node and route's movie; and those along which a ligand is followed on each route."""
     network, rows, events = result.network, {}, {}
     for kinetics in result.kinetics:
         for state, row in enumerate(records(kinetics.states)):
@@ -171,7 +193,7 @@ def route_gallery(result: Pathways, sample: Gallery, read: Reader) -> Gallery:
             events[name] = np.array([_along(result, own, PATH_POINTS, repeat=True) for own in followed])
         elif row.get("nodes"):
             rows[name] = network.nodes["row"].to_numpy()[np.array(row["nodes"].split(), int)]
-    return with_structures(sample, result.reading.molecule, read, rows, events)
+    return rows, events
 
 
 def _along(result: Pathways, event: int, n: int, *, repeat: bool) -> Array:

@@ -19,6 +19,7 @@ from saddleway.modes.qaa import MOST_MODES
 from saddleway.notices import Notice
 from saddleway.parallel import check_memory
 from saddleway.results import Landscape, Pathways, States
+from saddleway.results.gallery import Gallery
 from saddleway.runs import sampled, spaced
 from saddleway.scratch import scratch_folder
 from saddleway.store import Array
@@ -26,6 +27,7 @@ from saddleway.substates import MarkovDiffusion, levels
 from saddleway.substates.coherence import energy_coherence
 from saddleway.workflows.conditions import compare_states, group_of_runs
 from saddleway.workflows.featurizing import FeatureChoice, Wanted
+from saddleway.workflows.gallery import state_gallery
 from saddleway.workflows.metastable import find_states, lag_in_frames, model_warnings
 from saddleway.workflows.mode_fitting import PAPERS_SAMPLE, fit_modes
 from saddleway.workflows.options import Options, applied, plain
@@ -147,9 +149,9 @@ def landscape(
             "Use --step, fewer --modes or a smaller --sample.",
         )
         dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch, weighted=bool(weighting))
-        metastable = None
+        metastable = gallery = None
         if fits_states:
-            metastable, dataset = _metastable(*_weighted(dataset, weighting), choice, estimator, groups)
+            metastable, gallery, dataset = _metastable(*_weighted(dataset, weighting), choice, estimator, groups)
         dataset = dataset.representative_part()
         energies = (
             (None, ())
@@ -165,7 +167,9 @@ def landscape(
         }
         settings |= {"lag": lag or "chosen", "states": states or "chosen"} if fits_states else {}
         settings |= {"weighted": True, "temperature": temperature} if weighting else {}
-        result = _fit(dataset, metastable, n_landmarks, plain(settings | dict(reading_options)))
+        result = _fit(dataset, metastable, n_landmarks, plain(settings | dict(reading_options))).replace(
+            gallery=gallery
+        )
         return _with_energy(at_level(result, result.level if level is None else level), *energies)
 
 
@@ -187,7 +191,7 @@ def _metastable(
     choice: FeatureChoice,
     estimator: MarkovStateModel,
     groups: Sequence[str] | None,
-) -> tuple[States | None, io.Dataset]:
+) -> tuple[States | None, Gallery | None, io.Dataset]:
     """The states of the dynamics or, with weights, of the reweighted surface; None if the runs cannot have any."""
     reading = dataset.reading
     labels = group_of_runs(reading, groups)
@@ -197,7 +201,7 @@ def _metastable(
             and all(own is None for own in (estimator.lag, estimator.n_states, weights, groups)),
             "--lag, --states, --features, --groups and weights need longer runs, whose frames follow one another.",
         )
-        return None, dataset
+        return None, None, dataset
     features, dataset = choice.apply(dataset)
     molecule, of_atoms = dataset.reading.molecule, not isinstance(features.source, InMemory)
     reweighted = ReweightedBasins(n_states=estimator.n_states, ordered=reading.ordered, seed=estimator.seed)
@@ -205,7 +209,7 @@ def _metastable(
         replace(features, weights=weights), molecule if of_atoms else None, estimator if weights is None else reweighted
     )
     conditions = None if labels is None else compare_states(states, reading, labels, estimator.seed)
-    return states.replace(molecule=molecule, conditions=conditions), dataset
+    return states.replace(molecule=molecule, conditions=conditions), state_gallery(states, features, dataset), dataset
 
 
 def _fit(dataset: io.Dataset, metastable: States | None, n_landmarks: int, settings: dict[str, Any]) -> Landscape:

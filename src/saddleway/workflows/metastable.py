@@ -4,17 +4,16 @@ import numpy as np
 
 from saddleway import io
 from saddleway.errors import require
-from saddleway.features import Features, column_features, kinetic_featurizer, superpose
+from saddleway.features import Features, column_features, kinetic_featurizer
 from saddleway.kinetics import KineticModel, MarkovStateModel, ReweightedBasins
 from saddleway.kinetics.contrasts import Contrasts
 from saddleway.notices import Notice
 from saddleway.results import States
-from saddleway.runs import sampled, spaced
+from saddleway.runs import sampled
 from saddleway.store import Array
 
 DESCRIBED_FRAMES = 300
 """Of each state's core. They give the share of frames with a contact to 3%."""
-SHOWN_FRAMES = 6000
 N_TYPICAL = 5
 
 
@@ -48,7 +47,7 @@ def find_states(
     """Fit the kinetic model, and describe its states. `molecule` names the atoms, if the frames are coordinates."""
     model = estimator.fit(features)
     in_cores = [sampled(np.flatnonzero(model.cores == state), DESCRIBED_FRAMES) for state in range(model.n_states)]
-    rows = np.union1d(np.concatenate(in_cores), spaced(len(model.cells), SHOWN_FRAMES))
+    rows = np.unique(np.concatenate(in_cores))
     coordinates = np.concatenate(list(features.source.map(model.slow.transform, None, rows)))
     typical = np.array([_typical(own, coordinates[np.searchsorted(rows, own)]) for own in in_cores])
 
@@ -56,11 +55,7 @@ def find_states(
     traits = Contrasts().describe(
         features.source.take(described), model.cores[described], features.featurizer, molecule
     )
-    structures = None
-    if molecule:
-        xyz = features.source.take(typical.ravel())
-        structures = superpose(xyz, xyz[0] - xyz[0].mean(axis=0)).reshape(*typical.shape, -1, 3)
-    return States(model, molecule, traits, typical, structures, rows, coordinates, features.weights)
+    return States(model, molecule, traits, typical, features.weights)
 
 
 def model_warnings(model: KineticModel, reading: io.Reading) -> list[Notice]:
