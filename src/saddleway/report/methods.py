@@ -99,12 +99,12 @@ def _pathways(result: Pathways) -> list[str]:
 
 def _kinetic_model(result: Landscape) -> list[str]:
     states, reading = result.required_states(), result.reading
-    model, source = states.model, "backbone torsions and inverse distances" if states.molecule else "features"
+    by_default = states.molecule and not reading.headings and result.settings["features"] == "default"
+    model, source = states.model, "backbone torsions and inverse distances" if by_default else "features"
     if not model.has_times:
         return [
             f"Frames were weighted to undo the sampling bias. The {source} were divided into {len(model.centres)} "
-            "k-means "
-            "cells, and states are basins of the reweighted density that a significant free-energy barrier divides.",
+            "k-means cells, and states are basins of the reweighted density that a significant free-energy barrier divides.",
             f"Intervals cover 95%, and come from a Bayesian bootstrap over {len(model.resampling.blocks)} runs or "
             "blocks.",
         ]
@@ -164,10 +164,10 @@ def _landscape(result: Landscape) -> list[str]:
     elif n_landmarks < n_frames:
         sentences.append("Each other frame joined the substate of the nearest of those.")
     if result.dynamics:
-        lag = result.dynamics.generator.window * result.reading.time_step
+        lag = duration(result.dynamics.generator.window * result.reading.time_step, result.reading.time_unit)
         sentences.append(
-            f"Synthetic runs use a reversible Markov chain between substates at a lag of {lag:g} "
-            f"{result.reading.time_unit}, with a stationary autoregression within each."
+            f"Synthetic runs use a reversible Markov chain between substates at a lag of {lag}, with a "
+            "stationary autoregression within each."
         )
     if result.binding:
         synthetic = counted(len(result.binding.synthetic), "synthetic conformer")
@@ -176,4 +176,9 @@ def _landscape(result: Landscape) -> list[str]:
             "were superposed on that chain. Pairs of Cα (or C4′) atoms with the partner were clashes within "
             f"{result.settings['clash']:g} Å, and contacts from there to {result.settings['binding_cutoff']:g} Å."
         )
+        if "score_low" in result.binding.ranking.columns:
+            sentences.append(
+                "States were ranked by the mean similarity of their real frames' contact distances to those of the "
+                "complex, with a penalty for overlap, and 95% intervals from resampling blocks of time."
+            )
     return sentences

@@ -21,6 +21,7 @@ from saddleway.workflows.conditions import group_of_runs
 from saddleway.workflows.end_states import Ends
 from saddleway.workflows.ensemble_ends import recycling_ends, with_ancestors
 from saddleway.workflows.featurizing import FeatureChoice, Wanted
+from saddleway.workflows.gallery import route_gallery
 from saddleway.workflows.native_contacts import NativeContacts, native_contacts
 from saddleway.workflows.options import Options, applied, plain
 from saddleway.workflows.pathway_frames import open_frames, with_weights
@@ -133,7 +134,7 @@ def pathways(
         contacts = native_contacts(frames, native, native_pairs, options.get("topology"))
         analysis = Analysis(frames, dataset, landscape, Recipe.of(levels, overlap, seed))
         result = _analyse(analysis, states, contacts, group_of_runs(frames.reading, groups), paper, settings, ancestry)
-        return _with_structures(result, dataset)
+        return _with_structures(result, dataset).replace(gallery=route_gallery(result, analysis))
 
 
 def _analyse(
