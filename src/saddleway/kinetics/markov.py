@@ -1,7 +1,8 @@
 """Transition counts between cells, and the reversible Markov model that is likeliest given them."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -12,9 +13,12 @@ from scipy.special import expit
 
 from saddleway.kinetics.resampling import Resampling
 from saddleway.metrics import size_ranks
-from saddleway.parallel import kernel
+from saddleway.parallel import kernel, spread
 from saddleway.runs import Runs
 from saddleway.store import Array, Record, read_only
+
+TASK = 12
+"""Resamples that one worker estimates at a time."""
 
 
 class Counts(Record):
@@ -128,7 +132,9 @@ class MarkovModel(Record):
 
     def resamples(self, counts: Counts, resampling: Resampling) -> Iterator["MarkovModel"]:
         """The model of each resample of the `counts` that this one was estimated from."""
-        return (MarkovModel.estimate(matrix, self.lag, self) for matrix in counts.resampled(resampling))
+        weights = resampling.weights
+        tasks = [resampling.replace(weights=weights[k : k + TASK]) for k in range(0, len(weights), TASK)]
+        return chain.from_iterable(spread(partial(_estimate_resamples, self, counts), tasks))
 
     @cached_property
     def stationary(self) -> Array:
@@ -158,6 +164,10 @@ class MarkovModel(Record):
     def timescales(self) -> Array:
         """The implied timescales in frames, slowest first."""
         return implied_timescales(self.spectrum[0], self.lag)
+
+
+def _estimate_resamples(model: MarkovModel, counts: Counts, resampling: Resampling) -> list[MarkovModel]:
+    return [MarkovModel.estimate(matrix, model.lag, model) for matrix in counts.resampled(resampling)]
 
 
 def implied_timescales(eigenvalues: Array, lag: float) -> Array:

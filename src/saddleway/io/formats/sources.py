@@ -121,4 +121,5 @@ class NumpyFile(Source):
 def as_slice(rows: Array) -> Array | slice:
     """Evenly spaced rows as a slice, which indexes without copying."""
     step = int(rows[1] - rows[0]) if len(rows) > 1 else 1
-    return slice(int(rows[0]), int(rows[-1]) + 1, step) if step > 0 and (np.diff(rows) == step).all() else rows
+    is_even = step > 0 and not np.count_nonzero(rows[1:] - rows[:-1] != step)
+    return slice(int(rows[0]), int(rows[-1]) + 1, step) if is_even else rows
