@@ -104,7 +104,8 @@ def _kinetic_model(result: Landscape) -> list[str]:
     if not model.has_times:
         return [
             f"Frames were weighted to undo the sampling bias. The {source} were divided into {len(model.centres)} "
-            "k-means cells, and states are basins of the reweighted density that a significant free-energy barrier divides.",
+            "k-means cells, and states are basins of the reweighted density that a significant free-energy barrier "
+            "divides.",
             f"Intervals cover 95%, and come from a Bayesian bootstrap over {len(model.resampling.blocks)} runs or "
             "blocks.",
         ]
