@@ -119,4 +119,4 @@ def compare(surfaces):
 
 
 if __name__ == "__main__":
-    compare([Surface(seed) for seed in range(int(sys.argv[1]) if len(sys.argv) > 1 else 24)])
+    compare([Surface(seed) for seed in range(int(sys.argv[1]) if len(sys.argv) > 1 else 12)])

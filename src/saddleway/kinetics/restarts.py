@@ -139,7 +139,7 @@ class RestartChoice:
         This share of the runs starts in the least visited cells, since a model cannot ask for a state that it lacks.
     """
 
-    run_lags: int = 10
+    run_lags: int = 25
     exploring: float = 0.2
     seed: int = 0
 
