@@ -4,8 +4,8 @@ Files are read and not mapped, since a mapped file that shrinks or whose server 
 """
 
 from collections.abc import Iterator
+from io import FileIO
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -35,15 +35,23 @@ def read_ranges(path: str, offsets: Array, length: int, margin: int = 0) -> Iter
     Every batch has `margin` further bytes of no meaning, and is overwritten by the next.
     """
     offsets = offsets.astype(np.int64)
-    gaps = np.diff(offsets)
+    gaps = offsets[1:] - offsets[:-1]
     joined = (gaps >= 0) & (gaps <= length + NEAR)
+    if offsets[-1] - offsets[0] < BATCH and np.count_nonzero(joined) == len(gaps):  # as in each of many short files
+        starts = offsets - offsets[0]
+        data = np.empty(starts[-1] + length + margin, np.uint8)
+        with FileIO(path) as file:
+            file.seek(offsets[0])
+            n_read = file.readinto(data.data[: len(data) - margin])
+        yield Batch(slice(0, len(starts)), data, starts, np.minimum(starts + length, n_read))
+        return
     places = np.concatenate([[0], np.cumsum(np.where(joined, gaps, length))])
     new_batch = np.diff(places // BATCH) > 0
     reads = np.flatnonzero(np.concatenate([[True], new_batch | ~joined, [True]]))
     batches = np.flatnonzero(np.concatenate([[True], new_batch, [True]]))
     data = np.empty(min(places[-1], BATCH) + length + margin, np.uint8)
     view = data.data
-    with Path(path).open("rb", buffering=0) as file:
+    with FileIO(path) as file:
         for first, last in pairwise(np.searchsorted(reads, batches).tolist()):
             edges = reads[first : last + 1]
             rows = slice(edges[0], edges[-1])

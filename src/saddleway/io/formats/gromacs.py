@@ -44,7 +44,8 @@ class GromacsFile(Source):
     needs_process = False
 
     def take(self, rows: Array) -> Self:
-        return replace(super().take(rows), offsets=self.offsets[as_slice(rows)], step_resets=())
+        picked = as_slice(rows)
+        return replace(self, frames=self.frames[picked], times=None, offsets=self.offsets[picked], step_resets=())
 
 
 G = TypeVar("G", bound=GromacsFile)
@@ -53,7 +54,7 @@ G = TypeVar("G", bound=GromacsFile)
 def index_frames(kind: type[G], path: Path, n_atoms: int, walk: Walk) -> G:
     """Find the frames of a file. MDAnalysis's index trusts their stated sizes, and takes damage for the file's end."""
     size = path.stat().st_size
-    data, found = np.zeros(WINDOW + LONGEST_HEADER, np.uint8), []
+    data, found = np.zeros(min(WINDOW, size) + LONGEST_HEADER, np.uint8), []
     place = largest = 0
     with path.open("rb", buffering=0) as file:
         while place < size:
@@ -66,6 +67,7 @@ def index_frames(kind: type[G], path: Path, n_atoms: int, walk: Walk) -> G:
             place, largest = place + end, max(largest, widest)
     require(any(len(starts) for starts, _, _ in found), f"{path} holds no complete frame of coordinates.")
     offsets, steps, times = map(np.concatenate, zip(*found, strict=True))
+    resets = tuple((np.flatnonzero(steps[1:] < steps[:-1]) + 1).tolist())
     source = kind(
         str(path),
         (n_atoms, 3),
@@ -73,9 +75,9 @@ def index_frames(kind: type[G], path: Path, n_atoms: int, walk: Walk) -> G:
         times,
         offsets=offsets.astype(np.uint32) if size < 2**32 else offsets,
         largest_frame=largest,
+        step_resets=resets,
     )
-    source = source if place == size else _judge_rest(source, path, place, size)
-    return replace(source, step_resets=tuple((np.flatnonzero(np.diff(steps) < 0) + 1).tolist()))
+    return source if place == size else _judge_rest(source, path, place, size)
 
 
 def _judge_rest(source: G, path: Path, end: int, size: int) -> G:
@@ -91,7 +93,7 @@ def _judge_rest(source: G, path: Path, end: int, size: int) -> G:
     # A crash can leave the file padded with zeros, which then also fill the end of the last frame.
     if n > 1 and not any(last + rest):
         assert source.times is not None
-        source = replace(source.take(np.arange(n - 1)), times=source.times[:-1])
+        source = replace(source.take(np.arange(n - 1)), times=source.times[:-1], step_resets=source.step_resets)
     return replace(source, warning=cut_short(path, len(source)))
 
 

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -34,8 +35,7 @@ class XtcFile(GromacsFile):
         if n_atoms <= xtc.MOST_PLAIN_ATOMS:
             return self._read_plain(atoms)
         xyz, boxes = self.blank(atoms)
-        wanted = np.sort(atoms)
-        next_wanted = np.repeat(wanted, np.diff(wanted, prepend=-1))
+        next_wanted = _next_wanted(atoms.tobytes())
         share = SOLUTE_COST * (len(next_wanted) + xtc.LARGEST_GROUP) / n_atoms
         length = xtc.LARGE_HEADER + int(min(share, 1) * self.largest_frame)
         done = 0
@@ -61,6 +61,13 @@ class XtcFile(GromacsFile):
         columns = np.r_[xtc.BOX // 4 + np.arange(9), xtc.PLAIN_HEADER // 4 + xyz_columns(atoms)]
         vectors = 10 * read_reals(self, self.offsets, columns, ">f4").reshape(len(self), -1, 3)
         return vectors[:, 3:], vectors[:, :3].copy()
+
+
+@lru_cache(maxsize=4)
+def _next_wanted(atoms: bytes) -> Array:
+    """For each atom up to the last of these 64-bit indices, the first of them that does not precede it."""
+    wanted = np.sort(np.frombuffer(atoms, np.int64))
+    return np.repeat(wanted, np.diff(wanted, prepend=-1))
 
 
 def open_xtc(path: Path) -> XtcFile:

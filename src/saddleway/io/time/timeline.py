@@ -85,10 +85,11 @@ def stored_step(source: Source, strict: bool) -> float | None:
     if source.times is None or not np.isfinite(source.times).all():
         return None
     steps = np.diff(source.times)
-    if np.sum(steps > 0) <= len(steps) / 2:
+    forward, jitter = np.sort(steps[steps > 0]), _jitter(source.times)
+    if len(forward) <= len(steps) / 2:
         return None
-    typical = np.quantile(steps[steps > 0], 0.5, method="lower")
-    slack = 1.01 * _jitter(source.times) + 0.01 * typical
+    typical = forward[(len(forward) - 1) // 2]
+    slack = 1.01 * jitter + 0.01 * typical
     regular = abs(steps - typical) <= slack
     odd = ~regular & (steps > 0)
     steady = odd[:-3] & odd[1:-2] & odd[2:-1] & odd[3:] & (abs(steps[:-3] - steps[3:]) <= slack)
@@ -98,12 +99,13 @@ def stored_step(source: Source, strict: bool) -> float | None:
             f"Frames of {source.name} are {typical:g} ps apart, but {steps[frame]:g} ps apart from frame {frame}. "
             "Split the file there, or give --dt to treat them as evenly spaced."
         )
-    if regular.mean() < 0.6:
+    n_regular = np.count_nonzero(regular)
+    if n_regular < 0.6 * len(steps):
         return None
-    step = steps[regular].mean()
+    step = float(steps[regular].sum() / n_regular)
     if is_placeholder(step):
         return None
-    error = _jitter(source.times) * (1 + np.sum(~regular)) / regular.sum() + 1e-6 * step
+    error = jitter * (1 + len(steps) - n_regular) / n_regular + 1e-6 * step
     return next(near for digits in range(1, 18) if abs((near := float(f"{step:.{digits}g}")) - step) <= error)
 
 
