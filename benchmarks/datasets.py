@@ -1,5 +1,7 @@
 """Large inputs, grown from the bundled examples and kept in benchmarks/data or in $BENCHMARK_DATA."""
 
+import sys
+import warnings
 from functools import cache, partial
 from string import ascii_uppercase
 
@@ -241,3 +243,13 @@ def rare_state():
     for frame in runs:
         frame[:, 0] = x = x + 0.004 * (-24 * x * (x * x - 1) - 1) + np.sqrt(0.008) * frame[:, 0]
     return list(runs.transpose(1, 0, 2).copy())
+
+
+if __name__ == "__main__":  # make the files ahead of a timed run; with `large`, those of the largest runs too
+    warnings.simplefilter("ignore")
+    solvated_kinase(10_000), hairpin(300_000), ubiquitin(500_000), ubiquitin_dimer(), protein(10_000, 5)
+    wrapped_protein(10_000, 1), hairpin_as(".xtc", 300_000, 30)
+    [hairpin_as(suffix, 100_000) for suffix in (".dcd", ".trr", ".nc")]
+    hairpin(1_000_000), energy_tables(1_000_000)
+    if "large" in sys.argv:
+        ubiquitin(2_000_000), hairpin(10_000_000)
