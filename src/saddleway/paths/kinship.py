@@ -10,8 +10,8 @@ from saddleway.paths.events import TransitionPaths
 from saddleway.runs import Runs
 from saddleway.store import Array
 
-MOST_COPIES = 2
-"""A stretch counts as evidence for a route in at most so many paths, so that no route rests on one or two crossings."""
+MOST_COPIES = 3
+"""A stretch counts as evidence for a route in at most so many paths, fewer than a route needs: one crossing is no route."""
 MOST_SHARED = 0.1
 """A path is left out of the evidence if over this share of its frames lie in stretches that have counted so often."""
 

@@ -49,6 +49,10 @@ def with_weights(frames: Frames, weighting: io.Weighting, ancestry: io.Ancestry 
     if ancestry:
         require(not weighting, "A weighted ensemble has its own weights. Leave out --weights and --bias.")
         return frames.replace(weights=ancestry.weights / ancestry.weights.mean())
+    require(
+        all(getattr(note, "code", "") != "ensembles.read" for note in frames.reading.notes),
+        "A landscape does not keep the parents of a weighted ensemble's walkers. Give its west.h5 with -f.",
+    )
     if not weighting:
         return frames
     weights, notices = weighting.read(frames.reading)
