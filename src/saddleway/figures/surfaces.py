@@ -67,13 +67,22 @@ class Sample:
         require(matches, f"There is no coordinate {name!r}. Choose from {listed(list(self.coordinates), 60)}.")
         return matches[0]
 
+    def is_binary(self, name: str) -> bool:
+        """Whether a coordinate is only 0 or 1, as a contact is."""
+        return bool(np.isin(self.coordinates[name], (0, 1)).all())
+
     def views(self) -> list[tuple[str, str]]:
         """The pairs of coordinates that are worth showing, best first. Two lone features come before all else."""
         slow = [name for name in self.coordinates if name.startswith("slow coordinate")]
-        smooth = [name for name in self.features if len(np.unique(self.coordinates[name])) > 2]
+        smooth = [name for name in self.features if not self.is_binary(name)]
         others = [name for name in self.coordinates if name not in (*slow, *self.features, "committor")]
         others.sort(key=lambda name: name != "progress")
-        pairs = [smooth] * (len(self.features) == 2) + [slow[:2], slow[:3:2], [*slow[:1], *others][:2], smooth[:2]]
+        pairs = [smooth[:2]] * (len(self.features) == 2 or not slow) + [
+            slow[:2],
+            slow[:3:2],
+            [*slow[:1], *others][:2],
+            smooth[:2],
+        ]
         pairs += [others[:2], [*others, *smooth][:2]]
         return list(dict.fromkeys((pair[0], pair[1]) for pair in pairs if len(pair) == 2))
 

@@ -18,7 +18,14 @@ MOST_ROWS = 200
 TIME = re.compile(r"(.*_)?(time|lifetime|timescale|lag|passage|duration)")
 SHARE = re.compile(r"(.*_)?(population|share|support|agreement|shift|variance_explained)|share_of_.*|in_S\d+")
 RATE = re.compile(r"(.*_)?rate|k_off")
-UNITS = {"rmsf": "Å", "rmsd": "Å", "energy": "kJ/mol", "held_out_score": "nats", "score_error": "nats"}
+UNITS = {
+    "rmsf": "Å",
+    "rmsd": "Å",
+    "energy": "kJ/mol",
+    "free_energy": "kT",
+    "held_out_score": "nats",
+    "score_error": "nats",
+}
 NUMBERED = {"substate": "substate", "source": "substate", "target": "substate", "mode": "mode", "node": "node"}
 """The columns that hold the numbers of things, and what those are called."""
 ORIGIN = ("run", "frame", "file", "file_frame", "start", "stop", "file_start", "file_stop", "representatives")
@@ -52,14 +59,19 @@ def readable_rows(result: Landscape | Pathways, table: DataFrame | None, at_most
     hidden |= set(ORIGIN) if {"row", "row_start"} & set(table.columns) else set()
     hidden |= {"from", "to"} if "direction" in table.columns and isinstance(result, Pathways) else set()
     units = UNITS | ({"amplitude": "Å"} if isinstance(result, Landscape) and result.space.is_cartesian else {})
+    hidden -= {"unit"} if "quantity" in table.columns else set()
     runs, rows = run_names(result.reading), []
     for row in records(table.head(at_most)):
         cells = {}
         for column, value in row.items():
             if column not in hidden:
                 interval = [row[limit] for limit in limits.get(column, ())]
-                text = _name(result, runs, column, row) or quantity(result, column, value, *interval)
+                text = _name(result, runs, column, row) or quantity(
+                    result, _kind(result, column, row), value, *interval
+                )
                 cells[column.replace("_", " ") + (f" ({units[column]})" if column in units else "")] = text
+        if "unit" in cells and _kind(result, "value", row) != "value":
+            cells["unit"] = ""
         if "row_start" in row:
             cells["frames"] = frames_text(result.reading, row["row_start"], row["row_stop"] - 1)
         elif "row" in row:
@@ -79,6 +91,14 @@ def _limits(table: DataFrame) -> dict[str, tuple[str, str]]:
     return limits
 
 
+def _kind(result: Landscape | Pathways, column: str, row: dict[str, Any]) -> str:
+    """What a cell measures: its column, or the row's `quantity` if that is a time or a share without another unit."""
+    named = str(row.get("quantity", "")).replace(" ", "_")
+    is_plain = row.get("unit", "") in ("", result.reading.time_unit)
+    by_row = column in ("value", "real", "synthetic") and is_plain and (TIME.fullmatch(named) or SHARE.fullmatch(named))
+    return named if by_row else column
+
+
 def _name(result: Landscape | Pathways, runs: list[str], column: str, row: dict[str, Any]) -> str:
     """What a cell is called, if it holds a thing, a run or a direction; else empty."""
     value = row[column]
@@ -86,6 +106,10 @@ def _name(result: Landscape | Pathways, runs: list[str], column: str, row: dict[
         return state_name(value, row.get("graph", "both"))
     if column == "direction" and isinstance(result, Pathways):
         return transition_name(result, value)
+    if column == "quantity":
+        return value if value.startswith("k_") else value.replace("_", " ")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if column == "routes" and isinstance(value, str):
         return ", ".join(route_name(int(route)) for route in value.split())
     if not isinstance(value, int):

@@ -245,20 +245,30 @@ class Collection:
 
     @cached_property
     def _shown_features(self) -> list[str]:
-        """Torsions if there are any, else other features; without features, the modes."""
+        """Torsions if there are any; or a ligand's contacts; else other features or, without those, the modes."""
         sample = self.sample
-        names = [name for name in sample.features if len(np.unique(sample.coordinates[name])) > 2]
-        names = names or [name for name in sample.coordinates if name.startswith("mode ")]
+        names = sample.features or [name for name in sample.coordinates if name.startswith("mode ")]
+        if isinstance(self.result, Pathways) and self.result.frames.pairs is not None:
+            names = [name for name in names if not sample.is_binary(name)]  # the contact map has them
+        if self.result.settings.get("ligand"):
+            return list(filter(sample.is_binary, names))
         torsions = [name for name in names if name.endswith("(°)")]
         return (torsions if len(torsions) > 1 and self.result.reading.molecule else names)[:SHOWN_FEATURES]
 
     def _features(self, members: Array) -> list[Json]:
-        """For each shown feature: the median of some rows as text, and their 10, 50 and 90% points from 0 to 1."""
+        """For each shown feature: the median of some rows as text, and their 10, 50 and 90% points from 0 to 1.
+
+        A contact has its share of the rows instead.
+        """
         inside, shown = np.isin(self.sample.rows, members, kind="table"), []
         weights = self.sample.weights[inside] + 1e-12
         for name in self._shown_features if inside.any() else []:
             everything, period = self.sample.coordinates[name], self.sample.periods.get(name, 0)
             values, low, span = everything[inside], everything.min(), np.ptp(everything) or 1
+            if self.sample.is_binary(name):
+                share = float(np.average(values, weights=weights).round(2))
+                shown.append({"name": name, "text": f"{share:.0%}", "places": [0, share, share]})
+                continue
             if period:
                 low, span = -period / 2 if low < 0 else 0, period
                 mean = np.angle(weights @ np.exp(2j * np.pi * values / period)) * period / (2 * np.pi)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from pandas import DataFrame
+from scipy.ndimage import uniform_filter1d
 
 from saddleway.features import Features, superpose
 from saddleway.features.base import Featurizer
@@ -28,8 +29,9 @@ ENSEMBLE_SIZE = 16
 MOST_NODES = 60
 MOVIE_FRAMES = 48
 FOLLOWED_EVENTS = 8
-PATH_POINTS = 30
+PATH_POINTS = 60
 """Along a ligand's path in each of a route's `FOLLOWED_EVENTS`."""
+SMOOTHED_POINTS = 3
 
 Reader = Callable[[Array], Array]
 """From rows to their coordinates, of shape (rows, atoms, 3)."""
@@ -106,16 +108,21 @@ def with_structures(
     read: Reader,
     rows: dict[str, Array],
     events: dict[str, Array] | None = None,
+    followed: Array | None = None,
 ) -> Gallery:
     """Add the structures in some named `rows`, superposed on the most compact of their first frames.
 
-    `events` holds each route's rows, of shape (events, points), along which any ligand is followed. There is no
-    `molecule` if the frames are not coordinates.
+    `events` holds each route's rows, of shape (events, points), along which the centre of the atoms `followed` is kept.
+    By default those are the largest residue that is in no chain, if it is more than an ion. There is no `molecule` if
+    the frames are not coordinates.
     """
     if molecule is None or not rows:
         return gallery.replace(structure_rows=rows)
     atoms, ligand = drawn_atoms(molecule), ligand_atoms(molecule)
-    fitted = np.setdiff1d(atoms, ligand)
+    if followed is None:
+        largest = np.bincount(molecule.residue_of[ligand], minlength=1)
+        followed = ligand[(molecule.residue_of[ligand] == largest.argmax()) & (largest.max() > 1)]
+    fitted = np.setdiff1d(atoms, np.r_[ligand, followed])
     firsts = read(np.array([own[0] for own in rows.values()]))[:, fitted]
     reference = firsts[firsts.var(axis=1).sum(axis=1).argmin()]
 
@@ -124,11 +131,10 @@ def with_structures(
 
     sizes = np.cumsum([len(own) for own in rows.values()])
     xyz = np.split(placed(np.concatenate(list(rows.values())))[:, atoms], sizes[:-1])
-    largest = ligand[molecule.residue_of[ligand] == np.bincount(molecule.residue_of[ligand], minlength=1).argmax()]
     paths = {
-        name: placed(own)[:, largest].mean(axis=1).reshape(*own.shape, 3)
+        name: uniform_filter1d(placed(own)[:, followed].mean(axis=1).reshape(*own.shape, 3), SMOOTHED_POINTS, axis=1)
         for name, own in (events or {}).items()
-        if len(largest) > 1
+        if len(followed)
     }
     structures = dict(zip(rows, xyz, strict=True))
     return gallery.replace(molecule=molecule, structure_rows=rows, structures=structures, ligand_paths=paths)
@@ -150,7 +156,8 @@ def route_gallery(result: Pathways, analysis: Analysis) -> Gallery:
         sample = landscape.gallery.replace(molecule=None, structure_rows={}, structures={})
     else:
         sample = sample_frames(replace(analysis.features, weights=frames.weights), model, _route_rows(result))
-    sample, molecule, space = sample.replace(model=model), frames.reading.molecule, frames.space
+    unbiased = frames.weights is None  # the times of biased dynamics are not drawn
+    sample, molecule, space = sample.replace(model=model if unbiased else None), frames.reading.molecule, frames.space
     if dataset and frames.reading.kind == "coordinates":
         return with_structures(sample, molecule, dataset.take, *_shown_rows(result))
     if space and space.motions is not None:

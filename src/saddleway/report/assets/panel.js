@@ -147,8 +147,12 @@ function ligandTubes(move, centre, reach) {
   for (const thing of data.things.filter((own) => own.shape?.paths)) {
     const radius = shown.some((own) => own.thing === thing) ? 0.5 : anyShown ? 0.16 : 0.3;
     for (const path of unpack(thing.shape.paths)) {
-      const points = spline(path.map(move), 3).filter((point) => distance(point, centre) < reach);
-      if (points.length > 1) mesh.pipe(points, radius, thing.colour, thing.name);
+      // From the end that is nearer to the centre, so that a jump across the periodic box is left out.
+      const points = path.map(move);
+      if (distance(points[0], centre) > distance(points.at(-1), centre)) points.reverse();
+      const outside = points.findIndex((point) => distance(point, centre) > reach);
+      const inside = outside < 0 ? points : points.slice(0, outside);
+      if (inside.length > 1) mesh.pipe(spline(inside, 3), radius, thing.colour, thing.name);
     }
   }
   return mesh.finished();
@@ -167,7 +171,7 @@ function drawMolecule() {
       return own.thing.shape.steps ? quantile(radii, own.thing.kind === "mode" ? 1 : 0.75) : Math.max(radii[0], quantile(radii, 0.5));
     }),
   );
-  const tubes = ligandTubes(move, centre, radius + 4);
+  const tubes = ligandTubes(move, centre, radius + 8);
   radius += tubes.length ? 3 : 0.5;
   const traces = drawn.flatMap((own, k) => {
     const isMovie = own.thing.shape.steps;
@@ -250,7 +254,8 @@ function showFeatures() {
     const values = having.map(({ thing }) => thing.features[k].text).join(" | ");
     return [element("span", {}, name), element("span", {}, ...bars), element("span", {}, values)];
   });
-  byId("features").replaceChildren(...(rows.length ? [element("h3", {}, "Median, and 80% of frames")] : []), ...rows);
+  const title = having[0]?.thing.features[0].text.endsWith("%") ? "Share of frames" : "Median, and 80% of frames";
+  byId("features").replaceChildren(...(rows.length ? [element("h3", {}, title)] : []), ...rows);
 }
 
 const hasContacts = ({ thing, molecule }) => thing.contacts || (molecule && thing.kind !== "mode" && !isSmall(molecule));
