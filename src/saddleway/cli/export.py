@@ -47,8 +47,8 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--direction",
-        choices=("folding", "unfolding"),
-        help="only this one: with --route, or with --state of --recipe paper",
+        metavar="NAME",
+        help="only this one, as events.csv names it: with --route, or with --state of --recipe paper",
     )
     parser.add_argument(
         "--order", type=int, choices=(2, 4), help="with --lagged-modes: covariance or cumulants (default: 2)"

@@ -20,9 +20,12 @@ def configure(parser: ArgumentParser) -> None:
         "--from",
         dest="first",
         metavar="STATE",
-        help="a rule like 'x0<-0.7' or 'ball(-1,0;0.3)', a .npy mask, or a landscape's state or substate",
+        help="a structure; a rule like 'rmsd(open.pdb)<2', 'distance(resid 5; resid 60)>12', 'phi(12)<0' or "
+        "'COLUMN>1.5'; a state like S2; a .npy mask; or a landscape's substate",
     )
     ends.add_argument("--to", dest="second", metavar="STATE", help="the other state")
+    ends.add_argument("--ligand", metavar="SELECTION", help="from bound to unbound, as in 'resname LIG'")
+    ends.add_argument("--names", nargs=2, metavar=("A", "B"), help="what to call the two states")
     ends.add_argument("--landscape", type=Path, metavar="DIR", help="work in this landscape's modes, in place of -f")
     analysis = parser.add_argument_group("analysis")
     common.add_features(analysis, "contacts")
@@ -69,6 +72,7 @@ def run(args: Namespace) -> None:
         common.open_result(args.landscape) if args.landscape else common.runs_of(args),
         states=(args.first, args.second) if args.first is not None or args.second is not None else None,
         recipe=saddleway.PaperRecipe(**paper) if args.recipe == "paper" else "default",
+        **common.given(args, "ligand", "names"),
         **common.given(args, "native", "native_pairs", "features", "cutoff", "groups", "levels", "overlap", "seed"),
         **common.given(args, *common.WEIGHT_FLAGS),
         **common.reading_options(args),

@@ -1,6 +1,7 @@
 """Frames, representatives and modes, for viewers."""
 
 import logging
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -135,16 +136,22 @@ def representatives(result: Landscape | Pathways, folder: PathLike, *, inputs: A
         )
     else:
         rows, names = result.network.nodes["row"].to_numpy(), [f"node_{k}" for k in result.network.nodes["node"]]
-    structures = _superposed(result.reading, rows, inputs)
+    structures, stems = _superposed(result.reading, rows, inputs), _file_stems(names)
     with new_folder(folder, "set of representatives", force=force, inputs=result.inputs) as draft:
-        for name, (molecule, xyz) in zip(names, structures, strict=True):
-            io.write_pdb(draft / f"{name}.pdb", molecule, xyz[None])
+        for stem, (molecule, xyz) in zip(stems, structures, strict=True):
+            io.write_pdb(draft / f"{stem}.pdb", molecule, xyz[None])
         write_csv(DataFrame({"name": names, **result.reading.origins(rows)}), draft / "index.csv")
-        # Only names made here go into the script, never text from the user's files.
-        loads = "\n".join(f"load {name}.pdb, state_{name}" for name in names)
+        loads = "\n".join(f"load {stem}.pdb, state_{stem}" for stem in stems)
         (draft / "view.pml").write_text(
             PYMOL_SCRIPT.format(loads=loads, trace=int(molecule.n_atoms == molecule.n_residues))
         )
+
+
+def _file_stems(names: list[str]) -> list[str]:
+    """The names in letters, digits and underscores, so that a user's name for a state is no path and no command."""
+    stems = [re.sub(r"\W", "_", name, flags=re.ASCII)[:60] for name in names]
+    folded = [stem.lower() for stem in stems]
+    return [f"{stem}_{k}" if folded.count(folded[k]) > 1 else stem for k, stem in enumerate(stems)]
 
 
 def _superposed(reading: io.Reading, rows: Array, inputs: Any) -> list[tuple[io.Molecule, Array]]:

@@ -7,7 +7,7 @@ from saddleway.io.formats.writers import copy_frames, evenly_spaced, format_of, 
 from saddleway.io.inputs import Parts, has_tables
 from saddleway.io.molecule.molecule import Molecule
 from saddleway.io.molecule.selection import Detail
-from saddleway.io.opening import ReadOptions, atoms_among, open_runs, read_structure, reopen
+from saddleway.io.opening import ReadOptions, atoms_among, open_runs, read_structure, reopen, selected_molecule
 from saddleway.io.provenance import named_files, remembers_inputs
 from saddleway.io.reading import Headings, InputFile, Reading
 from saddleway.io.survey import survey
@@ -50,6 +50,7 @@ __all__ = [
     "read_structure",
     "remembers_inputs",
     "reopen",
+    "selected_molecule",
     "survey",
     "write_atoms",
     "write_pdb",

@@ -51,8 +51,18 @@ class ReadOptions(TypedDict, total=False):
     """The columns of tables that are the features, by name or by number from 1."""
 
 
-def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options: Unpack[ReadOptions]) -> Dataset:
-    """Open `runs`, to read the atoms of each residue that `detail` names, or just those of the molecule `like`."""
+def open_runs(
+    runs: Any,
+    detail: Detail,
+    like: Molecule | None = None,
+    *,
+    also: Molecule | None = None,
+    **options: Unpack[ReadOptions],
+) -> Dataset:
+    """Open `runs`, to read the atoms of each residue that `detail` names, or just those of the molecule `like`.
+
+    Ligands are read if they are selected, or are `also` in another molecule.
+    """
     unknown = set(options) - set(ReadOptions.__annotations__)
     if unknown:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
@@ -63,7 +73,7 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
     require(columns is None or tables or inputs.beside, "--columns names columns of tables, and -f gives none.")
     headings = tables[0].headings if tables else table_headings(inputs.beside[0], columns) if columns else None
     table_notes = {str(note): note for table in tables for note in table.notes}.values()
-    selection, sources = _select(inputs, options.get("select"), "all" if like else detail, like)
+    selection, sources = _select(inputs, options.get("select"), "all" if like else detail, like or also)
     selection = same_atoms(like, selection) if like and selection else selection
 
     sketch = Sketcher.of(selection.molecule).distances if selection else sketch_columns
@@ -112,6 +122,13 @@ def open_runs(runs: Any, detail: Detail, like: Molecule | None = None, **options
     sources = [replace(source, times=None) for source in sources]  # frees them
     dataset = Dataset(reading, sources, selection, _only_universe(inputs))
     return use_iterations(dataset, *limits) if is_ensemble else dataset
+
+
+def selected_molecule(runs: Any, select: str, topology: Any = None) -> Molecule | None:
+    """The heavy atoms of the runs' first topology that a selection names; None if the runs name no atoms."""
+    inputs = open_inputs(runs, topology)
+    universe, name, group = inputs.topologies[0]
+    return choose_atoms(universe, name, select, group, "heavy", inputs.sources_of(0)).molecule if universe else None
 
 
 def _few(notices: list[Notice], most: int = 3) -> tuple[Notice, ...]:

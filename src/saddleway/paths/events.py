@@ -1,5 +1,6 @@
 """Transition paths: the stretches of runs that lead from one end state to the other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,28 @@ BETWEEN, START, END = 0, 1, 2
 """Where a frame is: in neither end state, in the first, or in the second."""
 
 DIRECTIONS = ("folding", "unfolding")
-"""The keys in tables for the way from the first end state to the second and the way back, whatever the states are."""
+"""The keys in tables for the way from the first end state to the second and the way back, if those have no names."""
+
+PROCESSES = {
+    ("unfolded", "folded"): "folding",
+    ("folded", "unfolded"): "unfolding",
+    ("bound", "unbound"): "unbinding",
+    ("unbound", "bound"): "binding",
+}
+
+
+def named_directions(names: Sequence[str]) -> tuple[str, str]:
+    """The keys for the ways there and back between named end states.
+
+    Examples
+    --------
+    >>> named_directions(["closed", "open"]), named_directions(["bound", "unbound"])
+    (('closed to open', 'open to closed'), ('unbinding', 'binding'))
+    """
+    if set(names) == {"folded", "unfolded"}:
+        return DIRECTIONS
+    there, back = (PROCESSES.get((a, b), f"{a} to {b}") for a, b in (names, names[::-1]))
+    return there, back
 
 
 @dataclass(frozen=True)
@@ -29,6 +51,10 @@ class TransitionPaths:
 
     def __len__(self) -> int:
         return len(self.start)
+
+    def are_one_way(self, n_runs: int) -> bool:
+        """Whether most runs cross, and all in the same direction, as steered runs do."""
+        return len(self) > n_runs / 2 and not np.ptp(self.direction)
 
     def take(self, events: Array) -> "TransitionPaths":
         return TransitionPaths(self.arrived[events], self.start[events], self.stop[events], self.direction[events])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saddleway.io import Molecule
+from saddleway.report.wording import ligand
 from saddleway.report.wording.states import duration
 from saddleway.results import Landscape, Pathways
 from saddleway.table import counted
@@ -136,6 +137,8 @@ def _committor_routes(result: Pathways, cover: str) -> list[str]:
         "Resting intermediates and traps are the metastable states of a reversible Markov model that the reactive flux "
         "does and does not pass through.",
     ]
+    if result.frames.site:
+        sentences[:2] = ligand.methods(cover)
     if (result.rates["method"] == "model").any():
         return [*sentences, "The runs being short, paths, shares and rates came from a reversible Markov model."]
     if len(result.events) > search["most_paths"]:

@@ -11,6 +11,8 @@ from saddleway.errors import SaddlewayError, require
 from saddleway.features import Featurizer, contact_pairs
 from saddleway.io import Headings, Reading
 from saddleway.metrics import is_packed, unpack
+from saddleway.paths.binding import BindingSite
+from saddleway.paths.events import DIRECTIONS, named_directions
 from saddleway.results.base import Result, with_rows
 from saddleway.results.space import Space
 from saddleway.runs import Runs, ranges
@@ -30,6 +32,8 @@ class Frames(Record):
     weights: Array | None = None
     featurizer: Featurizer | None = None
     """If the features were chosen, their names, and how to get them from the runs."""
+    site: BindingSite | None = None
+    """If the features are those of a ligand: where it is bound, and from where on it is unbound."""
 
     @cached_property
     def headings(self) -> Headings | None:
@@ -129,6 +133,8 @@ class Pathways(Result):
     traced_rows: Array | None = field(default=None, kw_only=True)
     """In a weighted ensemble, where events span runs: the rows of every event, end to end."""
     traced_extents: Runs | None = field(default=None, kw_only=True)
+    affinity: DataFrame | None = field(default=None, kw_only=True)
+    """Of a ligand: its residence time, rate constants and standard binding free energy."""
     native: Array | None = None
     """The columns of the native contacts."""
     progress: Array | None = None
@@ -146,6 +152,24 @@ class Pathways(Result):
     @property
     def reading(self) -> Reading:
         return self.frames.reading
+
+    @property
+    def directions(self) -> tuple[str, str]:
+        """The tables' `direction` from the first end state to the second, and back."""
+        named = self.routes is not None and not self.routes["direction"].isin(DIRECTIONS).any()
+        return named_directions(self.names) if named else DIRECTIONS
+
+    def with_named_directions(self) -> "Pathways":
+        """This result with the tables' `direction` made from the end states' names."""
+        keys = dict(zip(self.directions, named_directions(self.names), strict=True))
+        tables = {name: getattr(self, name) for name in ("events", "routes", "rates", "conditions")}
+        return self.replace(
+            **{
+                name: table.assign(direction=table["direction"].map(keys))
+                for name, table in tables.items()
+                if table is not None and len(table)
+            }
+        )
 
     @property
     def states(self) -> DataFrame:
@@ -196,6 +220,7 @@ class Pathways(Result):
 
     def route_rows(self, route: int, direction: str | None = None) -> Array:
         """The rows of the events on a route."""
+        require(direction in (None, *self.directions), f"The directions are {self.directions}, not {direction!r}.")
         events = DataFrame({"route": [], "direction": []}) if self.events is None else self.events
         chosen = (events["route"] == route) & (direction is None or events["direction"] == direction)
         require(chosen.any(), f"No event takes route {route}. The routes are {np.unique(events['route']).tolist()}.")
@@ -228,6 +253,7 @@ class Pathways(Result):
             contact_order=self.contact_order,
             nodes=self.network.nodes,
             rates=self.rates,
+            affinity=self.affinity,
             profile=self.profile,
             conditions=self.conditions,
             stability=self.stability,
@@ -243,13 +269,14 @@ class Pathways(Result):
             "end_states": self.end_states,
             "names": list(self.names) if self.routes is not None else [],
             "native_pairs": [] if self.native is None else [self.frames.name(column) for column in self.native],
-            "n_events": {name: int(np.sum(directions == name)) for name in ("folding", "unfolding")},
+            "n_events": {name: int(np.sum(directions == name)) for name in self.directions},
             "n_nodes": len(self.network.nodes),
             "routes": with_interval(self.routes),
             "intermediates": records(self.intermediates),
             "traps": records(self.traps),
             "transition_states": records(self.transition_states),
             "rates": with_interval(self.rates),
+            "affinity": with_interval(self.affinity),
             "conditions": with_interval(self.conditions),
             "stability": records(self.stability),
         }

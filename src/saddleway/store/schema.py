@@ -290,6 +290,7 @@ LAYOUTS = {
             "kinetics": "",
             "rates": "",
             "profile": "",
+            "affinity": "",
             "conditions": "",
             "stability": "",
             "structures": "structures atoms 3",
@@ -298,7 +299,30 @@ LAYOUTS = {
         attributes={"transition_states": "ensembles"},
     ),
     "frames": Layout(
-        "Frames", {"reading": "", "points": "frames", "cutoff": "", "space": "", "weights": "frames", "featurizer": ""}
+        "Frames",
+        {
+            "reading": "",
+            "points": "frames",
+            "cutoff": "",
+            "space": "",
+            "weights": "frames",
+            "featurizer": "",
+            "site": "",
+        },
+    ),
+    "binding_site": Layout("BindingSite", {"centre": "3", "radius": "", "bulk_gap": ""}),
+    "ligand_features": Layout("LigandFeatures", {"locator": "", "residues": "lining", "labels": "lining"}),
+    "ligand_locator": Layout(
+        "LigandLocator",
+        {
+            "ligand": "",
+            "receptor": "",
+            "bounds": "",
+            "fitted": "fitted",
+            "reference": "fitted 3",
+            "outline": "faces 4",
+            "cutoff": "",
+        },
     ),
     "network": Layout(
         "Network", {"nodes": "nodes", "edges": "", "means": "nodes", "rows": "members", "extents": "nodes members"}

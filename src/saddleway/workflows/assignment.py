@@ -12,6 +12,7 @@ from saddleway.errors import SaddlewayError, require
 from saddleway.kinetics import SlowCoordinates
 from saddleway.metrics import distinct, nearest, pack
 from saddleway.notices import Notice
+from saddleway.paths.binding import is_free
 from saddleway.results import Landscape, Pathways, Space, States
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array
@@ -160,4 +161,8 @@ def _place_on_graph(result: Pathways, points: Array) -> dict[str, Array]:
         best = nodes[np.argmax(2 * values - np.square(means).sum(axis=1), axis=1)]
         columns["node" if len(nodes) == len(network.nodes) else f"{graph}_node"] = best
     columns |= {"distance": distances, "novel": distances > novelty_limit(seen[rows])}
+    if site := result.frames.site:  # a ligand's bulk is one state, wherever in the box it is
+        unbound = is_free(points[first], site.bulk_gap)
+        columns["state"][unbound], columns["node"][unbound] = result.names[1], len(network.nodes) - 1
+        columns["distance"][unbound], columns["novel"][unbound] = 0, False
     return {name: values[kind] for name, values in columns.items()}

@@ -45,6 +45,14 @@ def default_cutoff(molecule: io.Molecule) -> float:
     return DEFAULT_CUTOFFS[model_of(molecule)]
 
 
+def check_cutoff(cutoff: float | None) -> None:
+    """Refuse a user's contact cutoff that is too short to be in Å."""
+    require(
+        cutoff is None or cutoff >= 2,
+        f"No two atoms are within a cutoff of {cutoff} Å. If that is in nm, give --cutoff {10 * (cutoff or 0):g}.",
+    )
+
+
 def contact_maps(molecule: io.Molecule, cutoff: float) -> ContactMaps:
     """The function from a molecule's coordinates to its packed contact maps, with a cutoff in Å."""
     return ContactMaps(molecule.residue_of, molecule.sequence, cutoff, molecule.rings, molecule.chain_bounds)
@@ -54,10 +62,7 @@ def read_frames(
     dataset: io.Dataset, cutoff: float | None, survey: Callable[..., tuple[io.Dataset, Array]]
 ) -> tuple[io.Dataset, Frames]:
     """Stream runs into packed contact maps, or take their features as they are. `survey` is the first pass."""
-    require(
-        cutoff is None or cutoff >= 2,
-        f"No two atoms are within a cutoff of {cutoff} Å. If that is in nm, give --cutoff {10 * (cutoff or 0):g}.",
-    )
+    check_cutoff(cutoff)
     reading, width = dataset.reading, dataset.shape[0]
     reduce: Any = np.asarray
     if reading.kind == "contacts":

@@ -1,32 +1,25 @@
-"""Choose the two end states: from native contacts, from the user's rules, or from the metastable states."""
+"""Choose the two end states: from native contacts, from driven runs, or from the metastable states."""
 
-import operator
-import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from saddleway import io
-from saddleway.errors import SaddlewayError, require
+from saddleway.errors import SaddlewayError
 from saddleway.kinetics import KineticModel
-from saddleway.metrics import group_means, pack, take_columns
+from saddleway.metrics import group_means, pack
 from saddleway.notices import Notice, wording
 from saddleway.paths import END, START, EndStates
 from saddleway.paths.ends import basin_limits, best_separated, core_labels, driven_ends, forming_contacts, is_folding
 from saddleway.paths.progress import Progress, progress_between
 from saddleway.paths.published import strict_cores
 from saddleway.paths.slowest import slowest_contacts, slowest_coordinate
-from saddleway.results import Frames, Landscape
+from saddleway.results import Frames
 from saddleway.runs import spaced
 from saddleway.store import Array
-from saddleway.table import counted, listed
+from saddleway.table import counted
 
 FOLDING = ("unfolded", "folded")
-
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
 
 
 @dataclass(frozen=True)
@@ -56,29 +49,16 @@ def folding_ends(frames: Frames, native: Array, native_map: Array | None, origin
     description = wording("pathways").native_ends(contacts, origin, None if strict else fewest, most)
     if native_map is None:
         native_map = pack(states.means(maps)[1][None] > 0.5)[0]
-    return Ends(states, FOLDING if strict else _names(frames, states), description, progress, native, native_map)
+    return Ends(states, FOLDING if strict else default_names(frames, states), description, progress, native, native_map)
 
 
-def given_ends(frames: Frames, points: Array, given: Any, landscape: Landscape | None) -> Ends:
-    """Two states that the user defines; see `pathways`. `points` are the frames with any angles embedded."""
-    require(len(given) == 2 and all(state is not None for state in given), "Give both --from and --to.")
-    (first, first_rule), (second, second_rule) = (
-        _of_landscape(landscape, state) or (_members(frames, state, flag), state if isinstance(state, str) else None)
-        for state, flag in zip(given, ("--from", "--to"), strict=True)
-    )
-    require(not (first & second).any(), f"{np.sum(first & second):,} frames are in both end states. Move them apart.")
-    states = EndStates.of(first, second, frames.reading.runs)
-    names = _names(frames, states)
-    return _along_line(points, states, names, wording("pathways").given_ends(names, (first_rule, second_rule)))
-
-
-def steered_ends(frames: Frames, points: Array) -> Ends | None:
+def steered_ends(frames: Frames, points: Array, names: tuple[str, str] | None = None) -> Ends | None:
     """The beginning and the end of runs that are all driven one way; None if they are not."""
     states = driven_ends(points, frames.reading.runs)
     if states is None:
         return None
-    names = _names(frames, states)
-    ends = _along_line(points, states, names, wording("pathways").driven_ends(names))
+    names = names or default_names(frames, states)
+    ends = along_line(points, states, names, wording("pathways").driven_ends(names))
     return replace(ends, notices=(Notice("pathways.driven"),))
 
 
@@ -106,7 +86,7 @@ def metastable_ends(frames: Frames, points: Array, model: KineticModel) -> Ends 
                 return folding_ends(frames, native, None, f"S{unfolded + 1} and S{folded + 1}")
     states = EndStates.of(model.cores == pair[0], model.cores == pair[1], frames.reading.runs)
     names = f"S{pair[0] + 1}", f"S{pair[1] + 1}"
-    return _along_line(points, states, names, wording("pathways").metastable_ends(names, populations[list(pair)], n))
+    return along_line(points, states, names, wording("pathways").metastable_ends(names, populations[list(pair)], n))
 
 
 def slowest_ends(frames: Frames) -> Ends:
@@ -143,11 +123,20 @@ def no_event(frames: Frames, ends: Ends, *, strict: bool = False) -> SaddlewayEr
     )
 
 
-def _along_line(points: Array, states: EndStates, names: tuple[str, str], description: str) -> Ends:
+def renamed(ends: Ends, names: tuple[str, str] | None) -> Ends:
+    """The end states under the user's `names`, if there are any."""
+    if names in (None, ends.names):
+        return ends
+    assert names
+    return replace(ends, names=names, description=f"{ends.description} {wording('ends').called(ends.names, names)}")
+
+
+def along_line(points: Array, states: EndStates, names: tuple[str, str], description: str) -> Ends:
+    """End states whose progress is the place on the line between their means."""
     return Ends(states, names, description, progress_between(points, states.cores)(points))
 
 
-def _names(frames: Frames, states: EndStates) -> tuple[str, str]:
+def default_names(frames: Frames, states: EndStates) -> tuple[str, str]:
     """ "unfolded" and "folded" if that is what the states are, and otherwise "A" and "B"."""
     if frames.reading.molecule and frames.pairs is not None:
         (first, second), separations = states.means(frames.points), frames.reading.molecule.separations(frames.pairs)
@@ -156,63 +145,3 @@ def _names(frames: Frames, states: EndStates) -> tuple[str, str]:
         if is_folding(second, first, separations):
             return FOLDING[::-1]
     return "A", "B"
-
-
-def _of_landscape(landscape: Landscape | None, state: Any) -> tuple[Array, str] | None:
-    """The rows and the description of a landscape's state, such as "S2", or of a substate; None for anything else.
-
-    A substate is taken as the half of its frames nearest its centre, so that flicker at its edge is no event.
-    """
-    if landscape is None or not isinstance(state, str | int | np.integer):
-        return None
-    if re.fullmatch(r"S\d+", str(state)):
-        landscape.state_rows(str(state))  # refuses a state that it does not have
-        return landscape.required_states().model.cores == int(str(state)[1:]) - 1, wording("pathways").core_of(state)
-    if not str(state).isdigit():
-        return None
-    rows, members = landscape.substate_rows(int(state)), np.zeros(len(landscape.labels), bool)
-    distances = np.square(landscape.coordinates[rows] - landscape.coordinates[rows].mean(axis=0)).sum(axis=1)
-    members[rows[distances <= np.median(distances)]] = True
-    return members, wording("pathways").inner_half(int(state))
-
-
-def _members(frames: Frames, state: Any, flag: str) -> Array:
-    if callable(state):
-        members = np.asarray(state(frames.values()), bool)
-    elif isinstance(state, str) and not state.endswith(".npy"):
-        members = _by_rule(frames, state, flag)
-    elif isinstance(state, np.ndarray) and state.shape == (frames.reading.n_frames,):
-        members = state.astype(bool)
-    else:
-        state = np.load(state) if isinstance(state, str) else state
-        members = io.read_per_frame(state, frames.reading, flag) != 0
-    require(members.shape == (len(frames.points),), f"{flag} must give one truth value for each frame.")
-    require(members.any(), f"No frame is in the state {state if isinstance(state, str) else flag}. Widen it.")
-    return members
-
-
-def _by_rule(frames: Frames, rule: str, flag: str) -> Array:
-    """Conditions such as `x0<-0.7,x1>0` or `4-9=1`, or a ball such as `ball(-1,0;0.3)` in the first features."""
-    text = rule.replace(" ", "")
-    if ball := re.fullmatch(rf"ball\(({_NUMBER}(?:,{_NUMBER})*);({_NUMBER})\)", text):
-        centre = np.array(ball[1].split(","), float)
-        require(frames.pairs is None and len(centre) <= frames.n_columns, f"{flag} {rule} has too many coordinates.")
-        return np.square(frames.points[:, : len(centre)] - centre).sum(axis=1) <= float(ball[2]) ** 2
-    names = {frames.name(column).replace(" ", ""): column for column in range(frames.n_columns)}
-    members = np.ones(len(frames.points), bool)
-    for condition in text.split(","):
-        match = re.fullmatch(rf"(.+?)(<=|>=|<|>|=)({_NUMBER})", condition)
-        in_tables = [] if not match or match[1] in names else io.column_names(frames.reading)
-        others = {name.replace(" ", ""): name for name in in_tables}
-        require(
-            match and match[1] in names | others,
-            f"{flag} {rule!r} is neither conditions like '{frames.name(0)}<0.5' on "
-            f"{listed(in_tables or list(names), 6)}, nor 'ball(x0,x1;radius)', nor a .npy file of truth values.",
-        )
-        assert match
-        if match[1] in names:
-            values = take_columns(frames.points, np.array([names[match[1]]]))[:, 0]
-        else:
-            values = io.read_columns(frames.reading, [others[match[1]]], flag)[0][:, 0]
-        members &= _COMPARISONS[match[2]](values, float(match[3]))
-    return members

@@ -2,14 +2,15 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from saddleway import io
-from saddleway.errors import require
+from saddleway.errors import SaddlewayError, require
 from saddleway.features import superpose
 from saddleway.mapper import Mapper, equal_width_edges
 from saddleway.notices import Notice, wording
@@ -22,10 +23,14 @@ from saddleway.workflows.end_states import Ends
 from saddleway.workflows.ensemble_ends import recycling_ends, with_ancestors
 from saddleway.workflows.featurizing import FeatureChoice, Wanted
 from saddleway.workflows.gallery import route_gallery
+from saddleway.workflows.given_ends import GivenEnds, checked_names, structure_names
+from saddleway.workflows.ligand_frames import open_ligand
+from saddleway.workflows.ligand_routes import LigandAnalysis, ligand_pathways, ligand_recipe
 from saddleway.workflows.native_contacts import NativeContacts, native_contacts
 from saddleway.workflows.options import Options, applied, plain
 from saddleway.workflows.pathway_frames import open_frames, with_weights
 from saddleway.workflows.published import PaperRecipe, published_pathways, unordered_network
+from saddleway.workflows.quantities import Quantities
 from saddleway.workflows.route_search import Analysis, Recipe, search_routes
 
 log = logging.getLogger("saddleway")
@@ -38,6 +43,8 @@ def pathways(
     native: Any = None,
     native_pairs: str | Sequence[tuple[int | str, int | str]] | None = None,
     states: tuple[Any, Any] | None = None,
+    ligand: str | None = None,
+    names: Sequence[str] | None = None,
     features: Wanted = None,
     cutoff: float | None = None,
     groups: Sequence[str] | None = None,
@@ -66,9 +73,15 @@ def pathways(
         The native contacts themselves, by the topology's residue numbers: "1-12,2-11".
     states
         Any two end states, in place of unfolded and folded.
-        Each is a rule such as "x0<-0.7,x1>0" or "ball(-1,0;0.3)", a function from an array of features or maps to a
-        truth value per frame, such truth values for each run, or a `Landscape`'s state ("S2") or substate (7).
-        With none of `native`, `native_pairs` and `states`, two well-separated metastable states are taken.
+        Each is a structure (a file, universe or MDTraj trajectory); a rule such as "x0<-0.7,x1>0", "ball(-1,0;0.3)",
+        "rmsd(open.pdb)<2", "distance(resid 5; resid 60)>12" or "-90<phi(12)<-30", in Å and degrees; a function from an
+        array of features or maps to a truth value per frame; such truth values for each run; a metastable state
+        ("S2"); or a `Landscape`'s substate (7).
+        With no end states and no `ligand`, two well-separated metastable states are taken.
+    ligand
+        An MDAnalysis selection of one molecule, to follow from bound to unbound and back.
+    names
+        What to call the two end states. Those of two structure files are named after these by default.
     features
         In place of contact maps: one or more of "distances", "dihedrals" (of the backbone), "sidechains", "torsions"
         (both), "coordinates" and "contacts"; or a function from a block of frames to named columns.
@@ -85,6 +98,7 @@ def pathways(
         Whether the values are logarithms of weights. A column that is named so needs no flag.
     bias, temperature
         The tables' column of a bias potential V (or several, to add), and T in K. The weights are then exp(V / RT).
+        With `ligand`, T gives the binding free energy in kJ/mol in place of kT.
     recipe
         "default", "paper", or a `PaperRecipe`.
     levels, overlap
@@ -106,7 +120,20 @@ def pathways(
     require(
         states is None or (native is None and native_pairs is None), "Give native contacts or two states, not both."
     )
-    weighting = io.Weighting(weights, weight_column, log_weights, bias, temperature)
+    require(
+        states is None or (len(states) == 2 and all(own is not None for own in states)), "Give both --from and --to."
+    )
+    names = checked_names(names) or structure_names(states or (None, None))
+    others = {"--native": native, "--native-pairs": native_pairs, "--from and --to": states, "--features": features}
+    others |= {"--recipe paper": paper, "--landscape": runs if isinstance(runs, Landscape) else None}
+    for flag in (flag for flag, value in others.items() if value is not None and ligand is not None):
+        raise SaddlewayError(f"--ligand has its own features and end states, bound and unbound. Leave out {flag}.")
+    require(
+        temperature is None or 0 < temperature < np.inf, f"--temperature must be positive, in K, not {temperature}."
+    )
+    weighting = io.Weighting(
+        weights, weight_column, log_weights, bias, None if ligand and bias is None else temperature
+    )
     choice = FeatureChoice.of(features)
     equal_width_edges(0, 1, levels, overlap)  # refuse bad settings before reading
     settings: dict[str, Any] = {
@@ -121,6 +148,9 @@ def pathways(
         if landscape:
             require(not choice, "--landscape works in that result's modes. Leave out --features.")
             dataset, frames = None, Frames(runs.reading, runs.coordinates, space=runs.space)
+        elif ligand is not None:
+            dataset, frames, volume = open_ligand(runs, ligand, cutoff, reading_options, weighted=bool(weighting))
+            settings |= {"ligand": ligand, "box_volume": volume, "temperature": temperature}
         else:
             dataset, frames = open_frames(
                 runs, choice, cutoff, reading_options, None if paper else scratch, weighted=bool(weighting)
@@ -128,42 +158,59 @@ def pathways(
         ancestry = io.ancestry_of(dataset) if dataset else None
         require(not (ancestry and paper), "The paper's recipe has no weighted ensembles. Leave out --recipe paper.")
         frames = with_weights(frames, weighting, ancestry)
-        settings |= {"cutoff": frames.cutoff, "weighted": frames.weights is not None, **reading_options}
+        settings |= {"cutoff": frames.cutoff or cutoff, "weighted": frames.weights is not None, **reading_options}
         settings |= {"features": str(choice) or None}
         settings = plain(settings | (dataclasses.asdict(paper) if paper else {}))
         contacts = native_contacts(frames, native, native_pairs, options.get("topology"))
-        analysis = Analysis(frames, dataset, landscape, Recipe.of(levels, overlap, seed))
-        result = _analyse(analysis, states, contacts, group_of_runs(frames.reading, groups), paper, settings, ancestry)
+        estimators, group_labels = Recipe.of(levels, overlap, seed), group_of_runs(frames.reading, groups)
+        analysis = Analysis(frames, dataset, landscape, estimators)
+        if ligand is not None:
+            analysis = LigandAnalysis(frames, dataset, None, ligand_recipe(estimators))
+            result = ligand_pathways(analysis, names, group_labels, settings)
+        else:
+            quantities = Quantities(frames.reading, dataset, None if landscape else runs, options.get("topology"))
+            spelled = GivenEnds(frames, quantities, landscape, lambda: analysis.model)
+            given = None if states is None else partial(spelled.ends, states, names=names)
+            result = _analyse(analysis, given, contacts, names, group_labels, paper, settings, ancestry)
         return _with_structures(result, dataset).replace(gallery=route_gallery(result, analysis))
 
 
 def _analyse(
     analysis: Analysis,
-    states: tuple[Any, Any] | None,
+    given: Callable[[Array], Ends] | None,
     contacts: NativeContacts | None,
+    names: tuple[str, str] | None,
     groups: Array | None,
     paper: PaperRecipe | None,
     settings: dict[str, Any],
     ancestry: io.Ancestry | None,
 ) -> Pathways:
-    """The routes by either recipe; or, where there is no transition to follow, the density graph of all frames."""
+    """The routes by either recipe; or, where there is no transition to follow, the density graph of all frames.
+
+    `given` makes the user's own end states from the frames' points.
+    """
     frames, mapper = analysis.frames, Mapper(n_levels=settings["levels"], overlap=settings["overlap"])
     notices, answer = list(frames.reading.warnings), ""
     if not frames.reading.ordered:
         require(
-            states is None,
+            given is None,
             "--from and --to ask for routes, and these frames are not taken to follow one another in time. "
             "If they do, give --ordered. For a graph of their density alone, leave out --from and --to.",
         )
         notices += [Notice("pathways.native_unused")] * (contacts is not None)
-    elif ends := _published_ends(analysis, states, contacts) if paper else _ends(analysis, states, contacts, ancestry):
+    elif (
+        ends := _published_ends(analysis, given, contacts)
+        if paper
+        else _ends(analysis, given, contacts, names, ancestry)
+    ):
+        ends = end_states.renamed(ends, names)
         ends = with_ancestors(ends, frames, ancestry)
         log.info("End states: %s", ends.description)
         if paper:
             return published_pathways(frames, ends, groups, paper, mapper, settings)
         if result := search_routes(analysis, ends, groups, settings):
-            return result
-        if states is not None or contacts is not None:
+            return result.with_named_directions() if names else result
+        if given is not None or contacts is not None:
             raise end_states.no_event(frames, ends)
     if frames.reading.ordered:
         answer = wording("pathways").no_transition(analysis.model)
@@ -172,26 +219,30 @@ def _analyse(
 
 
 def _ends(
-    analysis: Analysis, states: tuple[Any, Any] | None, contacts: NativeContacts | None, ancestry: io.Ancestry | None
+    analysis: Analysis,
+    given: Callable[[Array], Ends] | None,
+    contacts: NativeContacts | None,
+    names: tuple[str, str] | None,
+    ancestry: io.Ancestry | None,
 ) -> Ends | None:
     frames, points = analysis.frames, analysis.points
-    if states is not None:
-        return end_states.given_ends(frames, points, states, analysis.landscape)
+    if given:
+        return given(points)
     if contacts is not None:
         ends = end_states.folding_ends(frames, *contacts)
         unfolds = (ends.states.cores == START).any()
-        return ends if unfolds else end_states.steered_ends(frames, points) or ends
+        return ends if unfolds else end_states.steered_ends(frames, points, names) or ends
     if ancestry and (recycling := recycling_ends(frames, points, ancestry)):
         return recycling
-    if steered := end_states.steered_ends(frames, points):
+    if steered := end_states.steered_ends(frames, points, names):
         return steered
     return end_states.metastable_ends(frames, points, analysis.model) if analysis.model else None
 
 
-def _published_ends(analysis: Analysis, states: tuple[Any, Any] | None, contacts: NativeContacts | None) -> Ends:
+def _published_ends(analysis: Analysis, given: Callable[[Array], Ends] | None, contacts: NativeContacts | None) -> Ends:
     frames = analysis.frames
-    if states is not None:
-        return end_states.given_ends(frames, frames.points, states, analysis.landscape)
+    if given:
+        return given(frames.points)
     return end_states.folding_ends(frames, *contacts, strict=True) if contacts else end_states.slowest_ends(frames)
 
 

@@ -10,7 +10,16 @@ from pandas import DataFrame
 from saddleway import io
 from saddleway.features import Columns, Features, InMemory, column_features
 from saddleway.kinetics import KineticModel, MarkovStateModel, Resampling, can_model
-from saddleway.paths import END, START, ChannelSearch, CommittorModel, IntermediateSearch, RouteSearch
+from saddleway.paths import (
+    END,
+    START,
+    ChannelSearch,
+    Committor,
+    CommittorModel,
+    EndStates,
+    IntermediateSearch,
+    RouteSearch,
+)
 from saddleway.paths.coordinates import varying_columns
 from saddleway.results import Frames, Landscape, Pathways
 from saddleway.runs import sampled
@@ -91,6 +100,13 @@ class Analysis:
             self.recipe.states.fit(features) if can_model(features.runs) and len(features.featurizer.periods) else None
         )
 
+    def mapper_view(self, committor: Committor) -> Committor:
+        """The committor as Mapper uses it: the `values` are its filter, and it clusters in the `projection`."""
+        return committor
+
+    def describer(self, states: EndStates) -> Describer:
+        return Describer.of(self.frames, states, self.periods)
+
 
 def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings: dict[str, Any]) -> Pathways | None:
     """Everything that lies between two end states; None if the runs do not join them."""
@@ -104,11 +120,14 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
     roles = recipe.intermediates.fit(
         points, analysis.model, committor, resampling, recipe.routes.kept_blocks(resampling)
     )
-    routes = recipe.routes.fit(points, committor, roles, resampling)
+    view = analysis.mapper_view(committor)
+    routes = recipe.routes.fit(points, view, roles, resampling)
 
-    describer = Describer.of(frames, ends.states, analysis.periods)
-    graph, nodes = state_tables.route_graph(committor, routes)
-    kinetics = RouteStates(ends, committor, routes, analysis.model, roles, resampling).kinetics(describer, graph, nodes)
+    describer = analysis.describer(ends.states)
+    graph, nodes = state_tables.route_graph(view, routes)
+    states = RouteStates(ends, committor, routes, analysis.model, roles, resampling, view.values)
+    kinetics = states.kinetics(describer, graph, nodes)
+    graph = graph.replace(value=graph.means(np.nan_to_num(committor.values)[:, None])[:, 0])
     resting = kinetics.states["kind"].isin(["resting", "trap"]).to_numpy()[kinetics.labels]
     ensembles = recipe.routes.transition_states(committor, routes, resting)
 
@@ -125,7 +144,7 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
         for direction in (0, 1)
         for route in range(len(routes))
     }
-    draw = partial(recipe.routes.draw, points, committor, roles, resampling)
+    draw = partial(recipe.routes.draw, points, view, roles, resampling)
     counted = frames, ends, routes.event_labels, groups, resampling, committor, routes
     counting = EnsembleTallies if ends.states.is_ensemble else CheckedTallies
     tallies = counting(*counted) if committor.whole_paths else ModelledTallies(*counted, draw)

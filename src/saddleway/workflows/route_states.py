@@ -38,6 +38,8 @@ class RouteStates:
     model: KineticModel | None
     roles: Roles
     resampling: Resampling
+    heights: Array
+    """Mapper's filter in each row."""
 
     def kinetics(self, describer: Describer, graph: MapperGraph, nodes: list[list[int]]) -> Kinetics:
         """`graph` and each route's `nodes` are from `route_graph`."""
@@ -107,7 +109,7 @@ class RouteStates:
             rows = routes.ensemble.rows[routes.labels[routes.ensemble.path] == route]
             inner, rests = np.array(own[1:-1], int), self._stopping[route].any()
             heights = lingering_places(
-                self.committor.values[rows], labels[rows] >= 2, routes.channels.edges, at_least_one=not rests
+                self.heights[rows], labels[rows] >= 2, routes.channels.edges, at_least_one=not rests
             )
             for height in heights if len(inner) else ():
                 found[int(inner[abs(graph.value[inner] - height).argmin()])] = routes.support[route]

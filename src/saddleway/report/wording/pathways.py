@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from saddleway.report.wording import ensembles
+from saddleway.paths.events import PROCESSES, named_directions
+from saddleway.report.wording import ensembles, ligand
 from saddleway.table import counted, listed, readable, records
 
 if TYPE_CHECKING:
@@ -24,13 +25,14 @@ def findings(result: Pathways) -> list[str]:
         n = len(result.network.nodes)
         graph = f"The density Mapper graph of {counted(result.reading.n_frames, 'frame')} has {counted(n, 'node')}."
         return [result.end_states, graph] if result.end_states else [graph]
-    return [*_routes(result), *_states(result), *_rates(result), *_shifts(result)]
+    rates = _rates(result) if result.affinity is None else ligand.findings(result)
+    return [*_routes(result), *_states(result), *rates, *_shifts(result)]
 
 
 def transition(names: Sequence[str], direction: str) -> str:
-    """What a direction of the tables is called: "folding" and "unfolding" only if it is, else "A → B"."""
-    first, second = names if direction == "folding" else names[::-1]
-    return {"folded": "folding", "unfolded": "unfolding"}.get(second, f"{first} → {second}")
+    """What a direction of the tables is called: "folding" or "unbinding" only if it is that, else "A → B"."""
+    first, second = names if direction in ("folding", named_directions(names)[0]) else names[::-1]
+    return PROCESSES.get((first, second), f"{first} → {second}")
 
 
 def _routes(result: Pathways) -> list[str]:
@@ -45,7 +47,7 @@ def _routes(result: Pathways) -> list[str]:
         answer = f"one route in {evidence}: {own[0]['description']}"
         answer = answer if len(own) == 1 else f"{len(own)} routes in {evidence}: {shares}"
         first = not lines
-        lines.append(f"{name[0].upper()}{name[1:]} takes {answer}.")
+        lines.append(f"{name if '→' in name else name.capitalize()} takes {answer}.")
         if len(own) > 1 and (first or result.settings["recipe"] == "paper"):
             for row in own:
                 fork = f" It {row['fork']}." if row.get("fork") else ""
@@ -129,19 +131,6 @@ def native_ends(contacts: Sequence[str], origin: str, fewest: int | None, most: 
         f"{counted(len(contacts), 'native contact')} from {source} ({listed(list(contacts))}). "
         f"Unfolded: {none}. Folded: {'all' if most == len(contacts) else f'at least {most}'} formed."
     )
-
-
-def given_ends(names: Sequence[str], rules: Sequence[str | None]) -> str:
-    first, second = (rule or "the frames given" for rule in rules)
-    return f"'{names[0]}' is {first} and '{names[1]}' is {second}."
-
-
-def inner_half(substate: int) -> str:
-    return f"the inner half of substate {substate}"
-
-
-def core_of(state: str) -> str:
-    return f"the core of state {state}"
 
 
 def metastable_ends(states: Sequence[str], populations: Sequence[float], n_states: int) -> str:
