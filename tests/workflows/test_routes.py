@@ -132,7 +132,7 @@ def test_support_and_stability_fall_where_the_evidence_is_thin():
     assert min(result.routes["support"].min() for result in results) < 0.9
     assert min(result.stability["agreement"].min() for result in results) < 0.9
     assert any(result.stability["routes"].nunique() > 1 for result in results)
-    assert all((result.routes.query("route > 0")["support"] >= 0.5).all() for result in results)
+    assert all((result.routes.query("route > 0")["support"] >= 0.7).all() for result in results)
 
 
 def test_the_answer_does_not_depend_on_how_the_end_states_are_spelled(hairpin):

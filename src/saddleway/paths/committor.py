@@ -6,7 +6,7 @@ import numpy as np
 
 from saddleway.kinetics import Counts, MarkovModel, Resampling, kmeans
 from saddleway.kinetics.flux import forward_committor, reaction_rates
-from saddleway.metrics import nearest
+from saddleway.metrics import distinct, is_packed, nearest
 from saddleway.parallel import for_blocks
 from saddleway.paths.coordinates import Projection, TransitionCoordinates
 from saddleway.paths.ends import EndStates
@@ -119,10 +119,13 @@ class CommittorModel:
         n_cells, k = len(centres) + 2, min(self.n_neighbours, len(centres))
 
         def place(block: slice) -> tuple[Array, Array]:
-            near, distances = nearest(projection(points[outside[block]]), centres, k)
-            cells[outside[block]] = near[:, 0] + 2
-            shares = np.square((distances[:, :1] + 1e-9) / (distances + 1e-9))
-            return (near + 2).astype(np.int16), shares.astype(np.float16)
+            own = points[outside[block]]
+            # A small molecule has few distinct maps.
+            first, kind = distinct(own) if is_packed(own) and own.shape[1] == 1 else (slice(None), slice(None))
+            near, distances = nearest(projection(own[first]), centres, k)
+            near, shares = (near + 2).astype(np.int16), np.square((distances[:, :1] + 1e-9) / (distances + 1e-9))
+            cells[outside[block]] = near[kind, 0]
+            return near[kind], shares.astype(np.float16)[kind]
 
         placed = for_blocks(place, len(outside), BLOCK)
         counts = Counts.of(cells, n_cells, ends.runs, 1).matrix

@@ -84,7 +84,7 @@ class RouteSearch:
         Each resample leaves out some blocks of the runs. None is taken twice, since a repeated path is evidence for
         its own route.
     same_route
-        A route is found again if a resample's route shares this Jaccard index of its paths, and of the other paths.
+        A route is found again if a resample's routes inside it share this Jaccard index of its paths, and of the other paths.
     least_support
         A route with less is not reported as one.
     transition_width
@@ -95,7 +95,7 @@ class RouteSearch:
     n_resamples: int = 20
     kept_share: float = 0.8
     same_route: float = 0.6
-    least_support: float = 0.5
+    least_support: float = 0.7
     transition_width: float = 0.1
     seed: int = 0
     channels: ChannelSearch = field(default_factory=ChannelSearch)
@@ -189,7 +189,8 @@ class RouteSearch:
             ours = found.assign(profiles)
             for route in np.unique(ours):
                 members = ours == route
-                match = theirs == np.bincount(theirs[members]).argmax()
+                # A resample may divide the route further, which does not count against it.
+                match = (np.bincount(theirs, members) > np.bincount(theirs) / 2)[theirs]
                 # The other paths must agree too, or finding no fork at all would confirm a route of 90%.
                 pairs = ((match, members), (~match, ~members))
                 if all(np.sum(a & b) >= self.same_route * np.sum(a | b) for a, b in pairs):

@@ -185,8 +185,6 @@ class Describer:
 
     def _values(self, mean: Array, columns: Array) -> str:
         units = [{360.0: "°", 2 * np.pi: "rad"}.get(period, "") for period in self.periods[columns].tolist()]
-        if self.frames.reading.headings and not self.frames.space:
-            units = [
-                unit or angle for unit, angle in zip(self.frames.reading.headings.units[columns], units, strict=True)
-            ]
+        if self.frames.headings:
+            units = [unit or angle for unit, angle in zip(self.frames.headings.units[columns], units, strict=True)]
         return wording("structure").values(list(map(self.frames.name, columns)), mean[columns], units)
