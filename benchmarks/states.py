@@ -8,6 +8,8 @@ A CASE is a folder of `run*.npy` with `truth.npz`, which holds `wells` (the true
 """
 
 import argparse
+import time
+from functools import partial
 from pathlib import Path
 
 import mdtraj
@@ -21,6 +23,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import saddleway as sw
 from saddleway.features import array_features
+from saddleway.kinetics import Counts, MarkovModel
 
 PEER_LAG, PEER_CELLS, TOLERANCE = 10, 100, 1.6
 
@@ -75,6 +78,17 @@ def molecule(topology, runs, reference):
             truth = np.load(reference)["states"].ravel()
             merged = np.array([np.bincount(truth[labels == k], minlength=1).argmax() for k in range(labels.max() + 1)])
             print("  recovered", [round(float(np.mean(merged[labels][truth == k] == k)), 3) for k in np.unique(truth)])
+
+    counts = Counts.of(model.cells, len(model.centres), result.reading.runs, model.lag).matrix
+    counts = counts[np.ix_(*[model.markov.component == 0] * 2)]
+    for name, estimate in (
+        ("Saddleway", partial(MarkovModel.estimate, lag=1)),
+        ("deeptime", MaximumLikelihoodMSM().fit),
+    ):
+        start = time.process_time()
+        for _ in range(5):
+            estimate(counts)
+        print(f"{name}: one estimate on {len(counts)} cells takes {(time.process_time() - start) / 5e-3:.1f} ms of CPU")
 
     def compare(name, other, rows):
         agreement = adjusted_rand_score(result.state_labels[rows], other.state_labels)
