@@ -18,6 +18,10 @@ def test_the_tutorials_run(page, language, runner, tmp_path):
     run_blocks(page, language, runner, tmp_path)
 
 
+def test_the_guide_to_biased_runs_runs(tmp_path):
+    run_blocks("metadynamics.md", "python", [sys.executable, "-c"], tmp_path)
+
+
 def test_the_loop_with_openmm_runs(tmp_path):
     pytest.importorskip("openmm")
     run_blocks("restarts.md", "python", [sys.executable, "-c"], tmp_path)

@@ -101,7 +101,7 @@ class MarkovStateModel:
             partition.cores,
             memberships,
             kinetics,
-            ImpliedTimescales.of(tested, partition.n_basins + 1),
+            ImpliedTimescales.of(tested, partition.n_basins + 1, self.evidence.widest_interval),
             partition.drift(lag),
             ChapmanKolmogorov.of([estimate for estimate in tested if estimate.counts.lag >= lag], memberships),
             data.resampling,

@@ -55,10 +55,11 @@ def kinetics(labels: Array, n: int, runs: Runs, lag: int, model: KineticModel | 
     lifetimes, passages = found.lifetimes, found.passage_times
     jumps = chain.transitions * ~np.eye(n, dtype=bool)
     rates = jumps / np.maximum(jumps.sum(axis=1, keepdims=True), 1e-300) / lifetimes[:, None]
-    round_trips = np.bincount(found.group, frames)[found.group] / np.maximum(passages + passages.T, 1e-300)
-    passages = np.where(round_trips >= fewest, passages, np.nan)
+    observed = np.bincount(found.group, frames)[found.group] * np.ones((n, 1))
     if model:
         state = shares_in_states(labels, n, model).argmax(axis=1)
-        between = model.kinetics.passage_times[0][np.ix_(state, state)]
-        passages = np.where(state[:, None] == state, passages, np.maximum(passages, between))
+        alike, between = state[:, None] == state, model.kinetics.passage_times[0][np.ix_(state, state)]
+        observed = np.where(alike, np.minimum(observed, np.bincount(state, frames)[state]), observed)
+        passages = np.where(alike, passages, np.maximum(passages, between))
+    passages = np.where(observed >= fewest * (passages + passages.T), passages, np.nan)
     return np.where((lifetimes >= lag) & (frames >= fewest * lifetimes), lifetimes, np.nan), rates, passages

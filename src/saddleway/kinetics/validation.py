@@ -12,7 +12,8 @@ from saddleway.store import Array, Record
 class ImpliedTimescales(Record):
     """The slowest timescales of the models at several lags, in frames. Arrays have shape (lags, processes).
 
-    A timescale under half its lag is not resolved, and is NaN.
+    A timescale under half its lag is not resolved, and is NaN. Of one that the runs do not determine, only `low`
+    is given.
     """
 
     lags: Array
@@ -21,13 +22,17 @@ class ImpliedTimescales(Record):
     high: Array
 
     @classmethod
-    def of(cls, estimates: Sequence[Estimate], n_processes: int) -> Self:
+    def of(cls, estimates: Sequence[Estimate], n_processes: int, widest_interval: float) -> Self:
+        """A timescale is determined unless its limits differ by a factor of `widest_interval`, or by more than itself
+        and twice all the runs together."""
         found = np.full((3, len(estimates), n_processes), np.nan)
         for place, estimate in enumerate(estimates):
             times = estimate.model.timescales[:n_processes]
             times = times[times >= estimate.model.lag / 2]
-            interval = estimate.resampling.interval(times, estimate.resampled_timescales(len(times)))
-            found[:, place, : len(times)] = times, *interval
+            low, high = estimate.resampling.interval(times, estimate.resampled_timescales(len(times)))
+            bound, unknown = np.clip(low, estimate.model.lag / 2, estimate.resampling.blocks.n_frames), np.nan * times
+            determined = (high < widest_interval * low) & (high - low < 2 * estimate.resampling.blocks.n_frames + times)
+            found[:, place, : len(times)] = np.where(determined, [times, low, high], [unknown, bound, unknown])
         return cls(np.array([estimate.model.lag for estimate in estimates]), *found)
 
 

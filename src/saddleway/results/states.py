@@ -88,7 +88,7 @@ class States(Record):
         found, step = self.model.timescales, reading.time_step
         if found is None:
             return None
-        lag, process = np.nonzero(np.isfinite(found.timescales))
+        lag, process = np.nonzero(np.isfinite(found.low))
         return DataFrame(
             {
                 "lag": found.lags[lag] * step,
