@@ -28,18 +28,18 @@ u64, f32 = np.uint64, np.float32
 rng = np.random.default_rng(0)
 
 
+def cpu_time(function):
+    start = time.process_time()
+    function()
+    return time.process_time() - start
+
+
 def compare(job, with_lanes, *without):
     """Print the time with lanes beside the best of the others. All must give the same array."""
-    times = []
-    for function in (with_lanes, *without):
-        value, own = function(), []
-        expected = value if function is with_lanes else expected  # noqa: F821
-        assert np.mean(np.isclose(value, expected, rtol=1e-3, atol=0)) > 0.99, job
-        for _ in range(3):
-            start = time.process_time()
-            function()
-            own.append(time.process_time() - start)
-        times.append(min(own))
+    expected = with_lanes()
+    for function in without:
+        assert np.mean(np.isclose(function(), expected, rtol=1e-3, atol=0)) > 0.99, job
+    times = np.min([[cpu_time(function) for function in (with_lanes, *without)] for _ in range(7)], axis=0).tolist()
     row(job, min(times[1:]), times[0], f"{min(times[1:]) / times[0]:.2g}×")
 
 
