@@ -84,7 +84,7 @@ class RouteSearch:
         Each resample leaves out some blocks of the runs. None is taken twice, since a repeated path is evidence for
         its own route.
     same_route
-        A route is found again if a resample's routes inside it share this Jaccard index of its paths, and of the other paths.
+        A route is found again if a resample's routes inside it reach this Jaccard index with it, as do the rest.
     least_support
         A route with less is not reported as one.
     transition_width

@@ -113,19 +113,18 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
     frames, points, recipe = analysis.frames, analysis.points, analysis.recipe
     if not all((ends.states.cores == state).any() for state in (START, END)):
         return None
+    model = analysis.model  # it needs most memory, so it is made before the committor's arrays
     committor = recipe.committor.fit(points, ends.states)
     if committor.whole_paths and not len(ends.states.paths):
         return None
     resampling = Resampling.of(frames.reading.runs, seed=settings["seed"])
-    roles = recipe.intermediates.fit(
-        points, analysis.model, committor, resampling, recipe.routes.kept_blocks(resampling)
-    )
+    roles = recipe.intermediates.fit(points, model, committor, resampling, recipe.routes.kept_blocks(resampling))
     view = analysis.mapper_view(committor)
     routes = recipe.routes.fit(points, view, roles, resampling)
 
     describer = analysis.describer(ends.states)
     graph, nodes = state_tables.route_graph(view, routes)
-    states = RouteStates(ends, committor, routes, analysis.model, roles, resampling, view.values)
+    states = RouteStates(ends, committor, routes, model, roles, resampling, view.values)
     kinetics = states.kinetics(describer, graph, nodes)
     graph = graph.replace(value=graph.means(np.nan_to_num(committor.values)[:, None])[:, 0])
     resting = kinetics.states["kind"].isin(["resting", "trap"]).to_numpy()[kinetics.labels]
