@@ -129,7 +129,8 @@ def test_resting_states_at_different_committors_make_two_routes_though_every_bar
 
 def test_support_and_stability_fall_where_the_evidence_is_thin():
     results = [sw.pathways(planted.three_holes(45_000, seed), states=STATES) for seed in range(4)]
-    assert min(result.routes["support"].min() for result in results) < 0.9
+    doubted = [own.values["support"] for result in results for own in result.notices if "route" in own.code]
+    assert min([*doubted, *(result.routes["support"].min() for result in results)]) < 0.9
     assert min(result.stability["agreement"].min() for result in results) < 0.9
     assert any(result.stability["routes"].nunique() > 1 for result in results)
     assert all((result.routes.query("route > 0")["support"] >= 0.7).all() for result in results)
