@@ -5,8 +5,9 @@ from scipy.signal import lfilter
 from saddleway import SaddlewayError
 from saddleway.metrics import autocorrelation
 from saddleway.runs import Runs
-from saddleway.synthesis import Autoregression, Generator
-from saddleway.synthesis.fitting import fit_generator
+from saddleway.synthesis import Autoregression, Generator, GeneratorFit
+from saddleway.synthesis.cells import CellSplitting
+from saddleway.synthesis.switching import Switching
 
 FIRST, SECOND = np.array([[0.9, 0.2], [-0.1, 0.5]]), np.array([[-0.3, 0.0], [0.1, 0.2]])
 NOISE = np.array([[1.0, 0.3], [0.3, 0.5]])
@@ -54,8 +55,7 @@ def test_the_default_generator_keeps_quick_oscillation_and_slow_memory():
     )
     w = np.column_stack([quick / quick.std(), (slow / slow.std() + rng.normal(size=80_000)) / 2**0.5]).astype("f4")
     runs, lags = Runs.of([80_000]), np.array([1, 2, 3, 5, 10, 30])
-    generator = fit_generator(w, runs, np.zeros((1, 2)), np.zeros(1, int), window=32)
-    made = np.concatenate(list(generator.stream(w[7], 0, 80_000, rng)))
+    made = GeneratorFit().fit(w, runs).run(w, 7, 80_000, rng)
     np.testing.assert_allclose(made[0], w[7], atol=1e-4)
     np.testing.assert_allclose(autocorrelation(made, runs, lags), autocorrelation(w, runs, lags), atol=0.06)
 
@@ -65,9 +65,18 @@ def test_no_coefficients_and_no_switching_can_make_the_generator_grow():
     memory = rng.choice([-0.95, 0.95], (n, 4, m))
     memory[:, 2:] = abs(memory[:, 2:]) * rng.random((n, 2, m))
     bases = np.linalg.qr(rng.normal(size=(n, m, m)))[0]
-    generator = Generator(
-        np.arange(n), np.zeros((n, m)), bases, bases, memory, np.full((n, n), 1 / n), 3, np.zeros(1, int)
-    )
-    made = np.concatenate(list(generator.stream(np.zeros(m), 0, 300_000, rng)))
+    cells = np.arange(n)
+    switching = Switching(rng.integers(n, size=1000).astype(np.int16), Runs.of([1000]), cells, cells, cells, 3, None)
+    generator = Generator(switching, np.zeros((n, m)), np.zeros((n, m)), np.zeros((3, m)), bases, bases, memory)
+    made = generator.run(np.zeros((1000, m)), 0, 300_000, rng)
     assert made.var(axis=0) == pytest.approx(np.ones(m), abs=0.05)
     assert abs(made).max() < 6
+
+
+def test_a_cell_is_cut_at_a_void_but_not_through_a_gaussian():
+    rng = np.random.default_rng(0)
+    cells, side = np.repeat([0, 1], 2000), np.r_[np.zeros(2000), rng.random(2000) < 0.2]
+    points = rng.normal(size=(4000, 3)) + side[:, None] * [0, 12, 0]
+    labels, parents = CellSplitting().fit(points, cells)
+    assert parents.tolist() == [0, 1, 1]
+    assert len(set(zip(labels, cells + side, strict=True))) == 3

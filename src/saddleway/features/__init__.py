@@ -7,7 +7,7 @@ from saddleway.features.dihedrals import backbone_torsions, torsion_features
 from saddleway.features.interface import count_contacts
 from saddleway.features.molecular import Distances, Joined, Torsions, kinetic_featurizer
 from saddleway.features.structural import Contacts, Coordinates
-from saddleway.features.superposition import mean_structure, superpose
+from saddleway.features.superposition import mean_structure, superpose, superpose_each
 
 __all__ = [
     "Columns",
@@ -28,5 +28,6 @@ __all__ = [
     "kinetic_featurizer",
     "mean_structure",
     "superpose",
+    "superpose_each",
     "torsion_features",
 ]

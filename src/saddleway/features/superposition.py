@@ -20,6 +20,14 @@ def superpose(xyz: Array, reference: Array, atoms: Array | None = None) -> Array
     return fitted
 
 
+def superpose_each(xyz: Array, references: Array) -> Array:
+    """A copy of frames of shape (n, atoms, 3), each moved onto its own one of `references`, of the same shape."""
+    xyz, centres = read_only(np.ascontiguousarray(xyz, np.float32)), references.mean(axis=1, dtype=float)
+    fitted, targets = np.empty(xyz.shape, np.float32), np.ascontiguousarray(references - centres[:, None])
+    _superpose_each(xyz, np.arange(xyz.shape[1], dtype=np.uint64), targets, np.ascontiguousarray(centres), fitted)
+    return fitted
+
+
 def mean_structure(xyz: Array, tolerance: float = 1e-4, atoms: Array | None = None) -> Array:
     """Superpose on the mean until it moves less than `tolerance` Å, starting from the first frame's orientation.
 
@@ -33,6 +41,12 @@ def mean_structure(xyz: Array, tolerance: float = 1e-4, atoms: Array | None = No
         if np.square(mean - earlier).sum(axis=1).mean() < tolerance**2:
             break
     return mean
+
+
+@kernel
+def _superpose_each(xyz: Array, atoms: Array, targets: Array, centres: Array, fitted: Array) -> None:
+    for frame in range(len(xyz)):
+        _superpose(xyz[frame : frame + 1], atoms, targets[frame], centres[frame], fitted[frame : frame + 1])
 
 
 @summing_kernel

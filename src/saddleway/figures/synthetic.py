@@ -80,9 +80,10 @@ def synthetic_memory(result: Landscape) -> Chart:
 @Figure
 def ensemble(result: Landscape, n: int = 20) -> Chart:
     """Synthetic conformers laid over one another (Savol et al., Figure 5A)."""
-    generator, rng = _dynamics(result).generator, np.random.default_rng(0)
+    _dynamics(result)
+    generator, rng = result.generator, np.random.default_rng(0)
     starts = generator.spread_starts(n, rng)
-    w = [next(generator.stream(result.coordinates[row], generator.labels[row], 200, rng))[-1] for row in starts]
+    w = [generator.run(result.coordinates, row, 200, rng)[-1, : len(result.modes)] for row in starts]
     xyz = result.space.structures(np.array(w))
     assert result.reading.molecule
     atoms = trace(result.reading.molecule)

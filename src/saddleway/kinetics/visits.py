@@ -59,12 +59,16 @@ class Visits:
 
     def bottlenecks(self) -> Array:
         """For each two states, the exits seen at the weakest link of the best chain from the first to the second."""
-        widths = self.exits
-        for middle in range(self.n_states):
-            widths = np.maximum(widths, np.minimum(widths[:, [middle]], widths[[middle]]))
-        return widths
+        return weakest_links(self.exits)
 
     def waiting(self, source: int, target: int) -> Array:
         """A mask of the visits during which the run was in `source` more recently than in `target`."""
         decisive = (self.state == source) | (self.state == target) | (np.diff(self.run, prepend=-1) != 0)
         return self.state[np.maximum.accumulate(np.where(decisive, np.arange(len(self.state)), 0))] == source
+
+
+def weakest_links(exits: Array) -> Array:
+    """For each two states, the least of `exits`, of shape (states, states), along the chain where that is greatest."""
+    for middle in range(len(exits)):
+        exits = np.maximum(exits, np.minimum(exits[:, [middle]], exits[[middle]]))
+    return exits

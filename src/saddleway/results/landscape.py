@@ -1,5 +1,6 @@
 """The result of `landscape`."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from saddleway.results.states import States
 from saddleway.runs import sampled, spaced
 from saddleway.store import Array, Record
 from saddleway.substates import Hierarchy
-from saddleway.synthesis import Autoregression, Generator
+from saddleway.synthesis import Autoregression, Generator, GeneratorFit
 from saddleway.synthesis.fidelity import Fidelity
+from saddleway.synthesis.generator import SubstateGenerator
 from saddleway.table import records
 
 KINETIC_TABLES = ("states", "passages", "timescales", "chapman_kolmogorov", "conditions")
@@ -27,7 +29,8 @@ KINETIC_TABLES = ("states", "passages", "timescales", "chapman_kolmogorov", "con
 class Dynamics(Record):
     """Everything that needs frames in order of time."""
 
-    generator: Generator
+    generator: Generator | SubstateGenerator
+    """As it was saved. `Landscape.generator` is the one that makes runs."""
     autoregression: Autoregression
     """The published model."""
     check: Fidelity
@@ -136,6 +139,19 @@ class Landscape(Result):
         assert self.metastable
         return self.metastable
 
+    @cached_property
+    def generator(self) -> Generator:
+        """The generator of synthetic runs. If none was saved, as by release 0.1, it is fitted on the modes."""
+        if self.dynamics and isinstance(self.dynamics.generator, Generator):
+            return self.dynamics.generator
+        return GeneratorFit(seed=self.settings["seed"]).fit(self.coordinates, self.reading.runs)
+
+    @property
+    def synthetic_kinetics(self) -> DataFrame | None:
+        """The states' populations, timescales and passage times, as counted in real and in synthetic runs."""
+        check = self.dynamics.check.kinetics if self.dynamics else None
+        return check.table(self.reading.time_step) if check else None
+
     def labels_at(self, level: int) -> Array:
         """The substate of each row at any level of the hierarchy."""
         return self.labels if level == self.level else self.hierarchy.labels(level)[self.nearest]
@@ -185,6 +201,7 @@ class Landscape(Result):
             residues=self.residues,
             levels=self.levels,
             transitions=self.dynamics.transitions if self.dynamics else None,
+            synthetic_kinetics=self.synthetic_kinetics,
             coherence=self.coherence,
             binding_states=self.binding.states if self.binding else None,
             binding=self.binding.ranking if self.binding else None,
@@ -212,6 +229,7 @@ class Landscape(Result):
             "n_substates": len(self.substates),
             "substates": records(self.substates),
             "synthetic_check": check,
+            "synthetic_kinetics": records(self.synthetic_kinetics),
             "energy_coherence": records(self.coherence),
             "binding": records(self.binding.ranking) if self.binding else [],
             "binding_states": records(self.binding.states) if self.binding else [],

@@ -221,8 +221,50 @@ LAYOUTS = {
         "Dynamics",
         {"generator": "", "autoregression": "", "check": "", "transitions": "", "first_passage": "substates substates"},
     ),
-    "generator": Layout(
+    "kinetic_generator": Layout(
         "Generator",
+        {
+            "switching": "",
+            "state_centres": "states coordinates",
+            "offsets": "cells coordinates",
+            "smoothing": "3 coordinates",
+            "roots": "cells coordinates coordinates",
+            "bases": "states coordinates coordinates",
+            "memory": "states 4 coordinates",
+            "readout": "",
+            "to_slow": "",
+        },
+    ),
+    "switching": Layout(
+        "Switching",
+        {
+            "labels": "frames",
+            "runs": "",
+            "parents": "cells",
+            "states": "cells",
+            "cores": "cells",
+            "lag": "",
+            "markov": "",
+        },
+    ),
+    "readout": Layout(
+        "Readout",
+        {
+            "extra": "frames extra",
+            "values": "",
+            "periods": "columns",
+            "lowest": "columns",
+            "zmatrix": "",
+            "internal": "",
+        },
+    ),
+    "linear_map": Layout("LinearMap", {"intercept": "outputs", "slopes": "inputs outputs"}),
+    "zmatrix": Layout(
+        "ZMatrix", {"quadruples": "placed 4", "fragments": "placed", "residue_of": "placed", "bonds": ""}
+    ),
+    "kinetic_check": Layout("KineticCheck", {"figures": "", "in_frames": ""}),
+    "generator": Layout(
+        "SubstateGenerator",
         {
             "substates": "states",
             "centres": "states modes",
@@ -254,6 +296,7 @@ LAYOUTS = {
             "kurtosis": "2 modes",
             "covariance": "2 modes modes",
             "trace": "2",
+            "kinetics": "",
         },
     ),
     "binding": Layout(

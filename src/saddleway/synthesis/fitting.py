@@ -1,204 +1,213 @@
 """Fit the default generator."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from saddleway.metrics import group_means, group_sums, nearest
-from saddleway.parallel import thread_map
-from saddleway.runs import Runs, ranges, spaced
-from saddleway.store import Array
-from saddleway.synthesis.generator import Generator
+from saddleway.features import array_features
+from saddleway.kinetics import KineticModel, MarkovStateModel, assign_cells, can_model, kmeans
+from saddleway.metrics import group_means, group_sums
+from saddleway.parallel import kernel, thread_map
+from saddleway.runs import Runs, ranges, sampled, spaced
+from saddleway.store import Array, read_only
+from saddleway.synthesis.cells import CellSplitting, members
+from saddleway.synthesis.generator import Generator, update_means
+from saddleway.synthesis.memory import fit_memory
+from saddleway.synthesis.readout import Readout
+from saddleway.synthesis.switching import Switching
 
-SAMPLE_FRAMES = 60_000
-"""About this many frames are used for the covariances and autocorrelations."""
-SHRINKAGE_FRAMES = 20.0
-"""A state's statistics are shrunk towards its parent's, which weigh as much as this many frames."""
-WINDOWS = (2, 4, 8, 16, 32, 64, 128, 256)
-"""The candidates for the Markov chain's lag, in frames."""
-WINDOW_TOLERANCE = 1.25
-"""A window serves as well as the best if its error is at most this many times the least."""
+LEAST_VARIANCE = 1e-6
+"""Within a cell, where all frames have 1. It keeps the covariances invertible."""
 
 
-def fit_generator(w: Array, runs: Runs, centres: Array, parents: Array, window: int | None = None) -> Generator:
-    """Fit the default generator to mode coordinates.
+@dataclass(frozen=True, kw_only=True)
+class GeneratorFit:
+    """Estimates a `Generator`.
 
     Parameters
     ----------
-    w
-        Mode coordinates of shape (frames, modes), in standard deviations.
-    runs
-        Where each run lies among the rows of `w`.
-    centres
-        The mean of each substate, of shape (substates, modes).
-    parents
-        For each substate, the one that holds it at the next level of the hierarchy.
-    window
-        The lag of the Markov chain, in frames. By default, `choose_window` picks it.
-
-    Returns
-    -------
-    Generator
-        With one state for each substate that is nearest to the mean of some window of frames.
+    stretches_per_run
+        Where the runs determine no kinetics, they are cut into stretches of this share of their length. That is long
+        enough to keep the slow motions, and short enough that no synthetic run repeats a real one.
+    longest_memory
+        The longest lag, in frames, at which the autocorrelation within cells is fitted.
+    sample
+        About so many frames, in segments, give the smoothing and the autocorrelations.
+    frames_per_cell
+        At most so many give a cell's covariance.
+    prior_frames
+        For each coordinate. A cell's covariance is shrunk towards its state's, and a state's statistics towards those
+        of all frames, which weigh as much as so many frames.
+    n_resamples
+        For the kinetic model that is fitted on the modes if none is given. It needs them only to choose its lag.
     """
-    window = window or choose_window(w, runs, centres)
-    blocks, states, substates = _label_blocks(w, runs, centres, window)
-    labels, n = np.repeat(states, blocks.lengths).astype(np.int16), len(substates)
-    parents = np.unique(parents[substates], return_inverse=True)[1]
-    centres = group_means(w, labels, n)
 
-    # Segments, not scattered frames, so that the same sample gives the autocorrelations.
-    lags = 2 ** np.arange(max(2, int(np.log2(min(4 * window, max(runs.lengths.max() // 4, 1)))) + 1))
-    rows, pieces = _sample_segments(runs, 4 * lags[-1])
-    own, residuals = labels[rows], (w[rows] - centres[labels[rows]]).astype(np.float32)
+    stretches_per_run: int = 128
+    longest_memory: int = 512
+    sample: int = 60_000
+    frames_per_cell: int = 1000
+    prior_frames: float = 3.0
+    n_resamples: int = 24
+    seed: int = 0
+    splitting: CellSplitting = field(default_factory=CellSplitting)
 
-    def covariances(lag: int) -> Array:
-        """Each state's symmetrised covariance of `residuals` across a lag."""
-        pairs = pieces.lagged(lag)
-        products = thread_map(
-            lambda some: residuals[pairs[some]].T @ residuals[pairs[some] + lag], _members(own[pairs], n)
-        )
-        means = _shrunk_means(
-            np.array(products, float), np.bincount(own[pairs], minlength=n), parents, SHRINKAGE_FRAMES * (1 + 4 * lag)
-        )
-        return (means + means.mT) / 2
+    def fit(self, w: Array, runs: Runs, model: KineticModel | None = None, readout: Readout | None = None) -> Generator:
+        """The generator of mode coordinates `w`, of shape (frames, modes) in standard deviations.
 
-    def transform(matrices: Array) -> None:
-        for matrix, some in zip(matrices.astype(np.float32), _members(own, n), strict=True):
-            residuals[some] = residuals[some] @ matrix
+        Parameters
+        ----------
+        runs
+            Where each run lies among the rows of `w`. One at least has three frames.
+        model
+            The kinetic model of the same frames. By default one is fitted on `w`.
+        readout
+            Its extra coordinates are generated too.
+        """
+        if model is None and can_model(runs):
+            model = MarkovStateModel(n_resamples=self.n_resamples, seed=self.seed).fit(array_features(runs.split(w)))
+        points = np.hstack([w, readout.extra]) if readout else w
+        switching = self._switching(points, runs, model)
+        labels, states = switching.labels, switching.states
+        centres, sizes = group_means(points, labels, len(states)), np.bincount(labels)
+        state_centres = group_means(centres, states, states.max() + 1, sizes)
+        offsets = (centres - state_centres[states]).astype(np.float32)
 
-    variances, axes = np.linalg.eigh(covariances(0))
-    scales = np.sqrt(np.maximum(variances, 1e-6))[:, None]
-    transform(axes / scales @ axes.mT)
-    # Along these axes a state's fast and slow motions decouple, so that each can have its own autocorrelation.
-    bases = np.linalg.eigh(covariances(1))[1]
-    transform(bases)
-    roots = axes * scales @ axes.mT @ bases
+        def parts(rows: Array) -> tuple[Array, Array]:
+            """The ascending rows about their states' centres, and the three terms of their means."""
+            terms = _smoothed_offsets(read_only(labels), read_only(states), runs.bounds, offsets, rows)
+            return points[rows] - state_centres.astype(np.float32)[states[labels[rows]]], terms
 
-    def correlation(lag: int) -> Array:
-        pairs = pieces.lagged(lag)
-        pairs = pairs[own[pairs] == own[pairs + lag]]
-        now, later = residuals[pairs], residuals[pairs + lag]
-        products, counts = group_sums(np.hstack([2 * now * later, now * now + later * later]), own[pairs], n)
-        crossed, squares = np.split(
-            _shrunk_means(products, counts, parents, SHRINKAGE_FRAMES * np.sqrt(lag) * 5), 2, axis=1
-        )
-        return crossed / np.maximum(squares, 1e-12)
+        def residuals_and_means(deviations: Array, terms: Array) -> tuple[Array, Array]:
+            means = np.einsum("tjk,jk->tk", terms, smoothing)
+            return deviations - means, means
 
-    memory = _fit_memory(np.array(thread_map(correlation, lags.tolist())), lags)
-    transitions = _symmetrised_transitions(states, blocks, runs, n)
-    return Generator(
-        substates, centres, roots.astype(np.float32), bases.astype(np.float32), memory, transitions, window, labels
-    )
-
-
-def _members(labels: Array, n: int) -> list[Array]:
-    """The indices that have each of the `n` labels."""
-    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels, minlength=n))[:-1])
-
-
-def _sample_segments(runs: Runs, length: int) -> tuple[Array, Runs]:
-    """Evenly spread segments of about `length` rows, `SAMPLE_FRAMES` in all: their rows, and their bounds."""
-    if runs.n_frames <= 1.5 * SAMPLE_FRAMES:
-        return np.arange(runs.n_frames), runs
-    pieces = _split_runs(runs, length)
-    chosen = spaced(len(pieces), len(pieces) * SAMPLE_FRAMES // runs.n_frames + 1)
-    return ranges(pieces.bounds[chosen], pieces.bounds[chosen + 1])[0], Runs.of(pieces.lengths[chosen])
-
-
-def _split_runs(runs: Runs, length: int) -> Runs:
-    """Each run in equal pieces of about `length` rows."""
-    counts = np.maximum(np.rint(runs.lengths / length), 1).astype(int)
-    place, run = ranges(0 * counts, counts)
-    return Runs(np.r_[runs.bounds[run] + place * runs.lengths[run] // counts[run], runs.n_frames])
-
-
-def _label_blocks(w: Array, runs: Runs, centres: Array, window: int) -> tuple[Runs, Array, Array]:
-    """Blocks of `window` frames, the state nearest each one's mean, and the substate that each state stands for."""
-    blocks = _split_runs(runs, window)
-    means = group_means(w, np.repeat(np.arange(len(blocks), dtype=np.int32), blocks.lengths), len(blocks))
-    substates, states = np.unique(nearest(means, centres)[0][:, 0], return_inverse=True)
-    return blocks, states, substates
-
-
-def _symmetrised_transitions(states: Array, blocks: Runs, runs: Runs, n: int) -> Array:
-    """The (n, n) transition matrix of the symmetrised counts between successive blocks.
-
-    A run's first and last blocks also step to themselves, so the stationary distribution is the share of blocks.
-    """
-    starts_run = np.isin(blocks.bounds, runs.bounds)
-    counts = np.zeros((n, n))
-    np.add.at(counts, (states, np.where(starts_run[1:], states, np.roll(states, -1))), 1)
-    np.add.at(counts, (states, np.where(starts_run[:-1], states, np.roll(states, 1))), 1)
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
-def _shrunk_means(sums: Array, counts: Array, parents: Array, strength: float = SHRINKAGE_FRAMES) -> Array:
-    """Each state's mean, shrunk towards its parent's, which is shrunk towards the overall mean.
-
-    `sums` has shape (states, ...) and `counts` (states,). The prior weighs as much as `strength` observations.
-    """
-    flat, overall = sums.reshape(len(sums), -1), sums.sum(axis=0).ravel() / max(counts.sum(), 1)
-    membership = np.eye(parents.max() + 1)[parents].T
-    parent_means = (membership @ flat + strength * overall) / (membership @ counts + strength)[:, None]
-    return ((flat + strength * parent_means[parents]) / (counts + strength)[:, None]).reshape(sums.shape)
-
-
-def _fit_memory(correlations: Array, lags: Array) -> Array:
-    """Fit each component's autocorrelation with an AR(2) process plus a slow AR(1) one.
-
-    `correlations` has shape (lags, states, modes), at `lags` of 1, 2, 4, … frames. The slow part is searched on a grid,
-    and the AR(2) part then matches lags 1 and 2. Returns `Generator.memory`, of shape (states, 4, modes).
-    """
-    correlations = correlations.astype(np.float32)
-
-    def attempt(setting: tuple[float, float]) -> tuple[Array, Array]:
-        slow, share = setting
-        one, two = ((correlations[k] - share * slow ** (k + 1)) / (1 - share) for k in (0, 1))
-        first = np.clip(one, -0.995, 0.995)
-        second = np.clip((two - first**2) / (1 - first**2), -0.95, 0.95)
-        # With the companion matrix's power as p C + q I, the autocorrelation at that lag is p ρ₁ + q.
-        a, b, p, q, error = first * (1 - second), second, 1, 0, 0
-        for lag, target in zip(lags.tolist(), correlations, strict=True):
-            error = error + np.square((1 - share) * (p * first + q) + share * slow**lag - target)
-            p, q = p * p * a + 2 * p * q, p * p * b + q * q
-        return np.asarray(error), np.stack(
-            np.broadcast_arrays(first, second, np.float32(slow), np.float32(share)), axis=1
+        longest = int(np.clip(runs.typical_length / 4, 2, self.longest_memory))
+        lags = 2 ** np.arange(longest.bit_length())
+        rows, segments = self._segments(runs, 4 * longest)
+        in_segments = parts(rows)
+        smoothing = _fit_smoothing(*in_segments)
+        bases, memory = self._fit_states(
+            *residuals_and_means(*in_segments), states[labels[rows]], len(state_centres), segments, lags
         )
 
-    slows = np.exp(-1 / np.geomspace(3, max(2 * lags[-1], 4), 9)).tolist()
-    settings = [(0.0, 0.0)] + [
-        (slow, share) for slow in slows for share in (0.04, 0.08, 0.14, 0.2, 0.3, 0.4, 0.55, 0.7)
-    ]
-    errors, fits = map(np.array, zip(*map(attempt, settings), strict=True))
-    return np.take_along_axis(fits, errors.argmin(axis=0)[None, :, None], axis=0)[0]
+        rows = np.sort(np.concatenate([sampled(own, self.frames_per_cell) for own in members(labels, len(states))]))
+        roots = self._fit_cells(residuals_and_means(*parts(rows))[0], labels[rows], states) @ bases[states]
+        return Generator(switching, state_centres, offsets, smoothing, roots.astype(np.float32), bases, memory, readout)
+
+    def _switching(self, points: Array, runs: Runs, model: KineticModel | None) -> Switching:
+        if model is None:
+            one = np.zeros(1, int)
+            return Switching(np.zeros(len(points), np.int16), runs, one, one, one, 1, None)
+        long_lag = max(model.lag, int(runs.typical_length / self.stretches_per_run))
+        if model.n_states == 1 and model.slow.window > 1:
+            # Cells of time-averaged coordinates blur fast motion, and with one state there is no barrier to keep.
+            found = assign_cells(points, kmeans(points, len(model.centres), self.seed))
+            _, firsts, labels = np.unique(found, return_index=True, return_inverse=True)
+            one = np.zeros(len(firsts), int)
+            return Switching(labels.astype(np.int16), runs, model.cells[firsts], one, one, long_lag, None)
+        labels, parents = self.splitting.fit(points, model.cells)
+        cells = (labels, runs, parents, model.cell_states[parents], model.cell_cores[parents])
+        if _determines_kinetics(model):
+            return Switching(*cells, model.lag, model.markov)
+        return Switching(*cells, long_lag, None)
+
+    def _segments(self, runs: Runs, length: int) -> tuple[Array, Runs]:
+        """Evenly spread segments of about `length` rows, `sample` in all: their rows, and their bounds."""
+        counts = np.maximum(np.rint(runs.lengths / length), 1).astype(int)
+        place, run = ranges(0 * counts, counts)
+        pieces = Runs(np.r_[runs.bounds[run] + place * runs.lengths[run] // counts[run], runs.n_frames])
+        chosen = spaced(len(pieces), len(pieces) * self.sample // runs.n_frames + 1)
+        return ranges(pieces.bounds[chosen], pieces.bounds[chosen + 1])[0], Runs.of(pieces.lengths[chosen])
+
+    def _fit_states(
+        self, residuals: Array, means: Array, states: Array, n: int, runs: Runs, lags: Array
+    ) -> tuple[Array, Array]:
+        """The `n` states' `Generator.bases` and `Generator.memory`. `residuals` and `means` are overwritten."""
+        prior = self.prior_frames * residuals.shape[1]
+
+        def pairs(lag: int) -> Array:
+            rows = runs.lagged(lag)
+            return rows[states[rows] == states[rows + lag]]
+
+        def covariances(lag: int) -> Array:
+            rows = pairs(lag)
+            sums, counts = _products(residuals[rows], residuals[rows + lag], states[rows], n)
+            return _shrunk(sums + sums.mT, 2 * counts, 2 * prior)
+
+        def transform(matrices: Array) -> None:
+            for matrix, rows in zip(matrices.astype(np.float32), members(states, n), strict=True):
+                residuals[rows], means[rows] = residuals[rows] @ matrix, means[rows] @ matrix
+
+        def correlation(lag: int) -> Array:
+            rows = pairs(lag)
+            now, later = residuals[rows], residuals[rows + lag]
+            # Synthetic residuals are independent of the means, so they take over what the real two have in common.
+            shared = (now - later) * (means[rows + lag] - means[rows])
+            sums, counts = group_sums(
+                np.hstack([2 * (now * later + shared), now * now + later * later]), states[rows], n
+            )
+            # Pairs that overlap are not independent, so the prior counts for more at a longer lag.
+            crossed, squares = np.split(_shrunk(sums, counts, prior * np.sqrt(lag)), 2, axis=1)
+            return crossed / np.maximum(squares, LEAST_VARIANCE)
+
+        transform(_power(covariances(0), -0.5))
+        # Along these axes a state's fast and slow motions decouple, so that each can have its own autocorrelation.
+        bases = np.linalg.eigh(covariances(1))[1]
+        transform(bases)
+        return bases, fit_memory(np.array(thread_map(correlation, lags.tolist())), lags)
+
+    def _fit_cells(self, residuals: Array, labels: Array, states: Array) -> Array:
+        """The symmetric square root of each cell's covariance."""
+        sums, counts = _products(residuals, residuals, labels, len(states))
+        prior, in_state = self.prior_frames * residuals.shape[1], np.eye(states.max() + 1)[states].T
+        of_states = _shrunk(np.tensordot(in_state, sums, 1), in_state @ counts, prior)
+        return _power(_shrunk(sums, counts, prior, of_states[states]), 0.5)
 
 
-def choose_window(w: Array, runs: Runs, centres: Array) -> int:
-    """The shortest lag, in frames, whose chain reproduces the real autocorrelation nearly as well as any.
+def _determines_kinetics(model: KineticModel) -> bool:
+    """Whether most frames are in states that have a passage time to or from them, or there is surely only one."""
+    timed = np.isfinite(model.kinetics.passage_times[0])
+    return model.conclusive and (model.n_states == 1 or np.mean((timed | timed.T).any(axis=0)[model.labels]) > 0.5)
 
-    Too short a lag counts recrossings of a boundary as transitions, and decorrelates too fast. Too long a one misses
-    transitions within its blocks. The arguments are as in `fit_generator`.
+
+def _fit_smoothing(deviations: Array, terms: Array) -> Array:
+    """The weights, of shape (3, d), with which `terms` (frames, 3, d) best predict `deviations` (frames, d).
+
+    What is left is then uncorrelated with the mean, so that the autocorrelations of the two add up to the real one.
     """
-    typical = float(np.sum(runs.lengths**2) / runs.n_frames)
-    lags = np.unique(np.geomspace(2, np.clip(typical / 4, 2, 4000), 8).astype(int))
-    pairs = [runs.lagged(lag, 5000) for lag in lags]
+    by_coordinate = terms.transpose(2, 1, 0).astype(float, order="C")
+    products = by_coordinate @ by_coordinate.mT + LEAST_VARIANCE * len(terms) * np.eye(3)
+    return np.linalg.solve(products, by_coordinate @ deviations.T[:, :, None])[:, :, 0].T.astype(np.float32)
 
-    def error(window: int) -> float:
-        blocks, states, substates = _label_blocks(w, runs, centres, window)
-        labels = np.repeat(states.astype(np.int32), blocks.lengths)
-        sums, sizes = group_sums(w, labels, len(substates))
-        means, root = (sums / sizes[:, None]).astype(np.float32), np.sqrt(np.bincount(states) / len(states))
-        rates, shapes = np.linalg.eigh(root[:, None] * _symmetrised_transitions(states, blocks, runs, len(root)) / root)
-        amplitudes, total = np.square(shapes.T @ (root[:, None] * means)), 0.0
-        for lag, rows in zip(lags, pairs, strict=True):
-            switches, part = divmod(lag / window, 1)
-            chain = (rates ** int(switches) * (1 - part + part * rates)) @ amplitudes
-            now, later, here, there = w[rows], w[rows + lag], means[labels[rows]], means[labels[rows + lag]]
-            # The residual's own autocorrelation is modelled only while the state lasts.
-            stayed = (labels[rows] == labels[rows + lag])[:, None]
-            total += abs(chain + np.mean(stayed * (now - here) * (later - there) - now * later, axis=0)).mean()
-        return total
 
-    windows = [window for window in WINDOWS if window <= max(typical / 8, 2) and runs.n_frames / window <= 100_000]
-    windows = windows or [WINDOWS[-1]]
-    errors = np.array(thread_map(error, windows))
-    return windows[int(np.argmax(errors <= WINDOW_TOLERANCE * errors.min()))]
+def _products(first: Array, second: Array, labels: Array, n: int) -> tuple[Array, Array]:
+    """The sum of the rows' outer products for each of `n` labels, and how many rows have it."""
+    sums = [first[rows].T @ second[rows] for rows in members(labels, n)]
+    return np.array(sums, float), np.bincount(labels, minlength=n)
+
+
+def _shrunk(sums: Array, counts: Array, strength: float, prior: Array | None = None) -> Array:
+    """Means from `sums` (groups, ...), as if each had `strength` more values at `prior` or the overall mean."""
+    prior = sums.sum(axis=0) / max(counts.sum(), 1) if prior is None else prior
+    return (sums + strength * prior) / (counts + strength).reshape(-1, *[1] * (sums.ndim - 1))
+
+
+def _power(covariances: Array, exponent: float) -> Array:
+    variances, axes = np.linalg.eigh(covariances)
+    return np.asarray(axes * np.maximum(variances, LEAST_VARIANCE)[:, None] ** exponent @ axes.mT)
+
+
+@kernel
+def _smoothed_offsets(labels: Array, states: Array, bounds: Array, offsets: Array, rows: Array) -> Array:
+    """The offset of each ascending row's cell, and its two running means; shape (rows, 3, d)."""
+    terms, means = np.empty((len(rows), 3, offsets.shape[1]), np.float32), np.zeros((2, offsets.shape[1]), np.float32)
+    done = 0
+    for run in range(len(bounds) - 1):
+        for row in range(bounds[run], bounds[run + 1]):
+            cell = labels[row]
+            update_means(offsets[cell], means, row == bounds[run] or states[cell] != states[labels[row - 1]])
+            if done < len(rows) and rows[done] == row:
+                for k in range(offsets.shape[1]):
+                    terms[done, 0, k], terms[done, 1, k], terms[done, 2, k] = offsets[cell, k], means[0, k], means[1, k]
+                done += 1
+    return terms

@@ -11,7 +11,7 @@ from pandas import DataFrame
 
 from saddleway import io
 from saddleway.errors import require
-from saddleway.features import InMemory
+from saddleway.features import Features, InMemory
 from saddleway.features.nonbonded import NonbondedEnergy
 from saddleway.kinetics import MarkovStateModel, ReweightedBasins, can_model
 from saddleway.metrics import nearest
@@ -19,7 +19,6 @@ from saddleway.modes.qaa import MOST_MODES
 from saddleway.notices import Notice
 from saddleway.parallel import check_memory
 from saddleway.results import Landscape, Pathways, States
-from saddleway.results.gallery import Gallery
 from saddleway.runs import sampled, spaced
 from saddleway.scratch import scratch_folder
 from saddleway.store import Array
@@ -28,6 +27,7 @@ from saddleway.substates.coherence import energy_coherence
 from saddleway.workflows.conditions import compare_states, group_of_runs
 from saddleway.workflows.featurizing import FeatureChoice, Wanted
 from saddleway.workflows.gallery import state_gallery
+from saddleway.workflows.generators import fit_generator
 from saddleway.workflows.metastable import find_states, lag_in_frames, model_warnings
 from saddleway.workflows.mode_fitting import PAPERS_SAMPLE, fit_modes
 from saddleway.workflows.options import Options, applied, plain
@@ -149,10 +149,13 @@ def landscape(
             "Use --step, fewer --modes or a smaller --sample.",
         )
         dataset, _ = io.survey(dataset, ordered=options.get("ordered"), scratch=scratch, weighted=bool(weighting))
-        metastable = gallery = None
+        metastable = gallery = state_features = None
         if fits_states:
-            metastable, gallery, dataset = _metastable(*_weighted(dataset, weighting), choice, estimator, groups)
-        dataset = dataset.representative_part()
+            dataset, frame_weights = _weighted(dataset, weighting)
+            metastable, state_features, dataset = _metastable(dataset, frame_weights, choice, estimator, groups)
+        if metastable and state_features:
+            gallery = state_gallery(metastable, state_features, dataset)
+        whole, dataset = dataset, dataset.representative_part()
         energies = (
             (None, ())
             if energy is None
@@ -170,7 +173,8 @@ def landscape(
         result = _fit(dataset, metastable, n_landmarks, plain(settings | dict(reading_options))).replace(
             gallery=gallery
         )
-        return _with_energy(at_level(result, result.level if level is None else level), *energies)
+        generator = fit_generator(result, whole, state_features) if state_features else None
+        return _with_energy(at_level(result, result.level if level is None else level, generator), *energies)
 
 
 def _weighted(dataset: io.Dataset, weighting: io.Weighting) -> tuple[io.Dataset, Array | None]:
@@ -191,8 +195,8 @@ def _metastable(
     choice: FeatureChoice,
     estimator: MarkovStateModel,
     groups: Sequence[str] | None,
-) -> tuple[States | None, Gallery | None, io.Dataset]:
-    """The states of the dynamics or, with weights, of the reweighted surface; None if the runs cannot have any."""
+) -> tuple[States | None, Features | None, io.Dataset]:
+    """The states of the dynamics, or with weights of the reweighted surface, and their features; or None for both."""
     reading = dataset.reading
     labels = group_of_runs(reading, groups)
     if not (can_model(reading.runs) and (reading.ordered or weights is not None)):
@@ -209,7 +213,7 @@ def _metastable(
         replace(features, weights=weights), molecule if of_atoms else None, estimator if weights is None else reweighted
     )
     conditions = None if labels is None else compare_states(states, reading, labels, estimator.seed)
-    return states.replace(molecule=molecule, conditions=conditions), state_gallery(states, features, dataset), dataset
+    return states.replace(molecule=molecule, conditions=conditions), features, dataset
 
 
 def _fit(dataset: io.Dataset, metastable: States | None, n_landmarks: int, settings: dict[str, Any]) -> Landscape:

@@ -2,18 +2,16 @@
 
 import numpy as np
 from pandas import DataFrame
-from scipy.sparse.csgraph import connected_components
 
 from saddleway.errors import require
 from saddleway.kinetics import Resampling, substates
-from saddleway.metrics import group_means, nearest, size_ranks
+from saddleway.metrics import nearest
 from saddleway.notices import Notice
 from saddleway.results import Dynamics, Landscape
 from saddleway.store import Array
 from saddleway.substates import levels
 from saddleway.synthesis import Autoregression, Generator
-from saddleway.synthesis.fidelity import Fidelity
-from saddleway.synthesis.fitting import fit_generator
+from saddleway.workflows.generators import check_generator
 
 NOTICES_OF_A_LEVEL = ("landscape.disconnected", "landscape.disconnected_text")
 """The codes of the notices that hold for one level of the hierarchy only."""
@@ -28,8 +26,8 @@ def label_frames(result: Landscape, w: Array, level: int, closest: Array) -> Arr
     return nearest(w, points[levels.central_points(points, labels)])[0][:, 0].astype(np.int16)
 
 
-def at_level(result: Landscape, level: int) -> Landscape:
-    """The same modes and hierarchy, with substates and models at `level`."""
+def at_level(result: Landscape, level: int, generator: Generator | None = None) -> Landscape:
+    """The same modes and hierarchy, with substates and models at `level`. By default the `generator` stays too."""
     w, reading, hierarchy, seed = result.coordinates, result.reading, result.hierarchy, result.settings["seed"]
     n = hierarchy.labels(level).max() + 1
     require(
@@ -39,9 +37,9 @@ def at_level(result: Landscape, level: int) -> Landscape:
     )
     labels = label_frames(result, w, level, result.nearest)
     rows = result.landmarks[levels.central_points(w[result.landmarks], hierarchy.labels(level))]
-    model = result.metastable.model if result.metastable else None
+    model, weights = (result.metastable.model, result.metastable.weights) if result.metastable else (None, None)
     share, low, high = substates.populations(
-        labels, n, model.resampling if model else Resampling.of(reading.runs, seed=seed), model
+        labels, n, model.resampling if model else Resampling.of(reading.runs, seed=seed), model, weights
     )
     table = {
         "substate": np.arange(n),
@@ -52,8 +50,8 @@ def at_level(result: Landscape, level: int) -> Landscape:
     }
     notices = [notice for notice in result.notices if getattr(notice, "code", None) not in NOTICES_OF_A_LEVEL]
     dynamics = None
-    if reading.ordered and reading.runs.lengths.max() >= 3:
-        dynamics, table["lifetime"], table["group"] = _dynamics(result, labels, table["parent"])
+    if reading.ordered and reading.runs.lengths.max() >= 3 and (model is None or model.has_times):
+        dynamics, table["lifetime"], table["group"] = _dynamics(result, labels, n, generator or result.generator)
         if (groups := table["group"].max() + 1) > 1:
             members = [np.flatnonzero(table["group"] == group).tolist() for group in range(groups)]
             notices.append(Notice("landscape.disconnected", {"groups": members}))
@@ -74,14 +72,11 @@ def at_level(result: Landscape, level: int) -> Landscape:
     )
 
 
-def _dynamics(result: Landscape, labels: Array, parents: Array) -> tuple[Dynamics, Array, Array]:
-    """The generative models and the kinetics of the substates; also each one's lifetime and group."""
-    w, runs, dt, n = result.coordinates, result.reading.runs, result.reading.time_step, len(parents)
-    centres = group_means(w, labels, n)
-    generator = fit_generator(w, runs, centres, parents)
+def _dynamics(result: Landscape, labels: Array, n: int, generator: Generator) -> tuple[Dynamics, Array, Array]:
+    """The generative models and the kinetics of the `n` substates; also each one's lifetime and group."""
+    w, runs, dt = result.coordinates, result.reading.runs, result.reading.time_step
     model = result.metastable.model if result.metastable else None
-    lag = model.lag if model else min(generator.window, runs.lengths.max() // 2)
-    lifetimes, rates, passages = substates.kinetics(labels, n, runs, lag, model)
+    lifetimes, rates, passages = substates.kinetics(labels, n, runs, model.lag if model else generator.window, model)
     source, target = np.nonzero(rates)
     transitions = {
         "source": source,
@@ -89,15 +84,13 @@ def _dynamics(result: Landscape, labels: Array, parents: Array) -> tuple[Dynamic
         "rate": rates[source, target] / dt,
         "first_passage": passages[source, target] * dt,
     }
-    check = Fidelity.of(generator, w, runs, centres, result.settings["seed"])
+    check = check_generator(result, generator, labels, n)
     dynamics = Dynamics(generator, Autoregression.fit(w, labels, runs), check, DataFrame(transitions), passages * dt)
     return dynamics, lifetimes * dt, _groups(generator, labels, n)
 
 
 def _groups(generator: Generator, labels: Array, n: int) -> Array:
-    """For each substate, the set that a synthetic run from it stays within; the most populated is 0."""
-    groups = connected_components(generator.transitions > 0, directed=False)[1]
-    groups = size_ranks(np.bincount(groups[generator.labels]))[groups]
+    """For each substate, the set that synthetic runs from most of its frames stay within; the most populated is 0."""
+    groups = generator.groups()
     votes = np.bincount(groups[generator.labels] * n + labels, minlength=(groups.max() + 1) * n).reshape(-1, n)
-    votes[groups, generator.substates] = len(labels) + 1
-    return votes.argmax(axis=0)
+    return np.unique(votes.argmax(axis=0), return_inverse=True)[1]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
-from saddleway.report.wording import binding, states
+from saddleway.report.wording import binding, states, synthesis
 from saddleway.table import counted, listed
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def findings(result: Landscape) -> list[str]:
         lines.append(states.no_model(result.reading.ordered))
     lines += [_substates(result), _modes(Counter(result.modes["status"]))]
     if result.dynamics:
-        lines.append(_synthetic_check(result.dynamics.check.errors()))
+        lines.append(_synthetic_check(result))
     if result.coherence is not None:
         lines.append(_energy_coherence(*result.coherence["variance_explained"]))
     if result.binding:
@@ -51,11 +51,14 @@ def _modes(status: Counter[str]) -> str:
     )
 
 
-def _synthetic_check(errors: dict[str, float]) -> str:
+def _synthetic_check(result: Landscape) -> str:
+    assert result.dynamics
+    check, errors = result.dynamics.check.kinetics, result.dynamics.check.errors()
+    kinetics = synthesis.verdict(check, result.reading) if check else synthesis.no_passage_times()
     return (
-        f"Synthetic runs differ from the real ones by {errors['populations']:.2f} in populations (total variation) and "
-        f"{errors['autocorrelation']:.2f} in autocorrelation, and have {errors['spread']:.2f} times their variance in "
-        "the modes."
+        f"{kinetics} In the modes, they differ from the real ones by {errors['populations']:.2f} in the substates' "
+        f"populations (total variation) and {errors['autocorrelation']:.2f} in autocorrelation, and have "
+        f"{errors['spread']:.2f} times their variance."
     )
 
 
