@@ -36,14 +36,9 @@ def two_exits(folder, n_runs=20, n_frames=60):
     ligand = ("LIG", 99, "B", {f"C{k}": np.array([0, 1.5 * k - 1.5, 16]) for k in range(3)})
     u = molecules.universe([*molecules.residues(20), ligand])
     moving, runs = u.atoms.resindices == 20, []
-    way_out = np.clip(np.linspace(-5, 17, n_frames), 0, 14)
+    way_out = np.clip(np.linspace(-8, 26, n_frames), 0, 20)
     for run in range(n_runs):
         xyz = molecules.wobble(u, n_frames, run, 0.1)
         xyz[:, moving, 0] += (-1) ** run * way_out[:, None]
         runs.append(molecules.write(folder / f"exit{run}.xtc", u, xyz))
-    return {
-        "runs": runs,
-        "topology": molecules.write(folder / "complex.pdb", u),
-        "select": "all",
-        "states": ([way_out == 0] * n_runs, [way_out == 14] * n_runs),
-    }
+    return {"runs": runs, "topology": molecules.write(folder / "complex.pdb", u), "ligand": "resname LIG"}

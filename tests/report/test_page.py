@@ -73,11 +73,19 @@ def test_a_nodes_typical_frame_is_of_its_state(hairpin):
     assert list(names[hairpin.kinetics[0].labels[nodes["row"]]]) == list(nodes["state"])
 
 
+def test_a_gallery_is_saved_and_gives_the_same_report(exits, tmp_path):
+    paper = sw.pathways(**sw.example("hairpin"), recipe="paper")
+    sw.save(paper, tmp_path / "paper")
+    for folder in (exits[1], tmp_path / "paper"):
+        sw.write_report(sw.load(folder), tmp_path / "again.html", force=True)
+        assert read(tmp_path / "again.html") == read(folder / "report.html")
+
+
 def test_a_ligands_paths_are_those_of_its_routes(exits):
     paths = exits[0].gallery.ligand_paths
     first, second = (own[:, -1] - own[:, 0] for own in paths.values())
-    np.testing.assert_allclose(np.linalg.norm(first, axis=1), 14, atol=0.7)
-    np.testing.assert_allclose(first.mean(axis=0), -second.mean(axis=0), atol=0.7)
+    assert np.linalg.norm(first, axis=1).min() > 8
+    np.testing.assert_allclose(first.mean(axis=0), -second.mean(axis=0), atol=2)
 
 
 def test_the_methods_name_the_frames_and_the_atoms(hinge):

@@ -101,6 +101,7 @@ def time_ticks(times: ArrayLike, reading: Reading) -> tuple[list[float], list[st
     low, high = np.log10([values.min(), values.max()]) if len(values) else (0, 0)
     steps = (1,) if high - low > 2.5 else (1, 3) if high - low > 1.2 else (1, 2, 5)
     ticks = [step * 10.0**power for power in range(int(np.floor(low)) - 1, int(high) + 2) for step in steps]
+    ticks = [tick for tick in ticks if low - 0.2 <= np.log10(tick) <= high + 0.2]
     return ticks, [duration(tick, reading) if reading.dt else f"{tick:,g}" for tick in ticks]
 
 

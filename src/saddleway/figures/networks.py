@@ -199,9 +199,15 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     steps = chances * states["population"].to_numpy()[shown, None]
     drawn = (chances > smallest * chances.sum(axis=1, keepdims=True)) | (steps == steps.max(axis=0)) & (steps > 0)
     marks: list[Mark] = []
-    for source, target in np.argwhere(drawn):
+    labels: dict[frozenset[int], Array] = {}
+    for source, target in sorted(np.argwhere(drawn).tolist(), key=lambda step: -steps[tuple(step)]):
         chance = chances[source, target]
-        labelled = len(shown) <= 6 or chance == chances[source].max()
+        pair, middle = frozenset((source, target)), places[[source, target]].mean(axis=0)
+        crowded = any(
+            own != pair and np.linalg.norm(at - middle) < 0.1 * np.ptp(places[:, 0]) for own, at in labels.items()
+        )
+        if labelled := not crowded:  # the commoner step has its number, where two would overlap
+            labels[pair] = middle
         marks.append(
             Arrow(tuple(places[source]), tuple(places[target]), f"{chance:.2g}" * int(labelled), 1 + 2 * chance)
         )

@@ -6,12 +6,15 @@ from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 from scipy.spatial.distance import pdist, squareform
 
 from saddleway.errors import require
-from saddleway.figures.chart import GREY, INK, Arrow, Chart, Figure, Line, Mark, Points, colour_of
+from saddleway.figures.chart import GREY, INK, Arrow, Chart, Figure, Line, Mark, Points
 from saddleway.figures.labels import colours, duration, percent, time_label, time_ticks
 from saddleway.kinetics import KineticModel
 from saddleway.results import Landscape, Pathways
 from saddleway.store import Array
 from saddleway.table import records
+
+PROCESS_COLOUR = "#3d5a80"
+"""Of every implied timescale, since a colour each would suggest that each belongs to a state."""
 
 
 def named_model(result: Landscape | Pathways) -> tuple[KineticModel, list[str], list[str]]:
@@ -48,6 +51,8 @@ def state_network(result: Landscape | Pathways, least_share: float = 0.15) -> Ch
     links = _main_links(kinetics.exits + kinetics.exits.T + 1e-3 * (kinetics.rates.flux > 0), least_share)
     places, populations = _layout(links), kinetics.populations[0]
     if isinstance(result, Pathways):
+        tabled = dict(zip(result.states["state"], result.states["population"], strict=True))
+        populations = np.array([tabled.get(name, own) for name, own in zip(names, populations, strict=True)])
         ends = [keys.index(end) for end in result.states["state"][:2] if end in keys]
         places = _turned(places, places[ends[1]] - places[ends[0]]) if len(ends) == 2 else places
     frames = np.bincount(model.labels, minlength=model.n_states) / len(model.labels)
@@ -117,7 +122,7 @@ def implied_timescales(result: Landscape | Pathways) -> Chart:
             f"{name} at a lag of {duration(lag, reading)}: {duration(time, reading, *limits)}"
             for lag, time, *limits in zip(x, y, *band, strict=True)
         ]
-        marks.append(Line([x, y], "", colour_of(process), band=band, notes=notes))
+        marks.append(Line([x, y], "", PROCESS_COLOUR, band=band, notes=notes))
     lag, chosen = model.lag * reading.time_step, times[found.lags == model.lag].ravel()
     marks.append(Line([lags, lags], "equal to the lag", GREY, 1, dashed=True))
     marks.append(Points([np.full(len(chosen), lag), chosen], f"lag used: {duration(lag, reading)}", INK, hollow=True))

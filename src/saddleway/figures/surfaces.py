@@ -42,7 +42,8 @@ class Sample:
         """The sample of the result's gallery; without one, evenly spaced rows."""
         if gallery := result.gallery:
             rows, weights = gallery.rows, gallery.weights
-            found = {str(name): column.to_numpy() for name, column in gallery.coordinates.items()}
+            columns = () if gallery.coordinates is None else gallery.coordinates.items()
+            found = {str(name): column.to_numpy() for name, column in columns}
             periods = dict(zip(found, gallery.periods.tolist(), strict=True))
         else:
             rows, found, periods = spaced(result.reading.n_frames, 20_000), {}, {}
@@ -204,6 +205,12 @@ def _spread_out(places: Array, gap: float = 0.09) -> Array:
     return moved
 
 
+def _states_beside(result: Pathways, route: int) -> list[int]:
+    """The intermediates and traps that are not on a route, though some of its events stray into them."""
+    routes = result.kinetics[0].states["routes"]
+    return [state for state, own in enumerate(routes) if state >= 2 and str(route) not in own.split()]
+
+
 def _route_lines(
     result: Pathways,
     sample: Sample,
@@ -218,6 +225,7 @@ def _route_lines(
     for row in first_directions(result):
         if typical_event(result.routes, result.events, row["route"]) is not None:
             on_route = np.isin(sample.rows, result.route_rows(row["route"]))
+            on_route &= ~np.isin(result.kinetics[0].labels[sample.rows], _states_beside(result, row["route"]))
             masks = [on_route & (stages == stage) for stage in range(2, N_STAGES + 1)]
         else:
             masks = [np.isin(sample.rows, result.network.members(int(node))) for node in row["nodes"].split()[1:-1]]

@@ -10,6 +10,7 @@ from saddleway.table import counted, records
 
 MOST_CARDS = 8
 LEAST_SUPPORT = 0.7
+"""For results that do not record their own."""
 
 Check = tuple[bool, str]
 """Whether a check was passed, and its verdict in a few words."""
@@ -59,7 +60,8 @@ def checks(result: Landscape | Pathways) -> list[Check]:
         return _model_checks(result.metastable.model) if result.metastable else []
     found = []
     if supports := [row["support"] for row in records(result.routes) if isfinite(row.get("support", float("nan")))]:
-        passed = min(supports) >= LEAST_SUPPORT
+        search = result.settings.get("estimators", {}).get("routes", {})
+        passed = min(supports) >= search.get("least_support", LEAST_SUPPORT)
         found.append((passed, "Routes survive resampling" if passed else "A route is weak in resampling"))
     if counts := {row["routes"] for row in records(result.stability)}:
         passed = len(counts) == 1

@@ -18,7 +18,7 @@ class Gallery(Record):
     """The sample, ascending. Rare states have more than their share of it."""
     weights: Array
     """The share of the equilibrium that each row of the sample stands for."""
-    coordinates: DataFrame
+    coordinates: DataFrame | None
     """Of the sample: the slow coordinates, then the features that follow them best. A name ends in any unit."""
     periods: Array
     """Of each coordinate; 0 where it is not an angle."""

@@ -10,6 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 from saddleway.features import Features, superpose
 from saddleway.features.base import Featurizer
+from saddleway.features.ligand import CONTACTS, LigandFeatures
 from saddleway.io import Dataset, Molecule
 from saddleway.kinetics import KineticModel
 from saddleway.results import Pathways, States
@@ -57,7 +58,7 @@ def sample_frames(features: Features, model: KineticModel | None, also: Array | 
     row_weights[np.searchsorted(rows, drawn)] = weights / weights.sum()
 
     if model is None and len(features.featurizer.periods) > KEPT_FEATURES:  # nothing says which of them matter
-        return Gallery(rows, row_weights, DataFrame(index=range(len(rows))), np.zeros(0), None, {}, {}, {})
+        return Gallery(rows, row_weights, None, np.zeros(0), None, {}, {}, {})
     columns = _telling_columns(features, model, sampled(rows, RANKING_FRAMES))
     kept = features.featurizer.select(np.sort(columns))
     values = np.concatenate(list(features.source.map(partial(_coordinates, model, kept), None, rows)))
@@ -151,20 +152,29 @@ def state_gallery(states: States, features: Features, dataset: Dataset) -> Galle
 def route_gallery(result: Pathways, analysis: Analysis) -> Gallery:
     """The gallery of a result of `pathways`. One made in a landscape's modes takes that landscape's sample."""
     frames, dataset, landscape = result.frames, analysis.dataset, analysis.landscape
-    model = None if result.committor is None else analysis.model
+    model, followed = None if result.committor is None else analysis.model, None
     if landscape and landscape.gallery:
         sample = landscape.gallery.replace(molecule=None, structure_rows={}, structures={})
+    elif isinstance(frames.featurizer, LigandFeatures):
+        followed, features = frames.featurizer.locator.ligand, analysis.features.select(_ligand_columns(frames.points))
+        sample = sample_frames(replace(features, weights=frames.weights), None, _route_rows(result))
     else:
         sample = sample_frames(replace(analysis.features, weights=frames.weights), model, _route_rows(result))
     unbiased = frames.weights is None  # the times of biased dynamics are not drawn
     sample, molecule, space = sample.replace(model=model if unbiased else None), frames.reading.molecule, frames.space
     if dataset and frames.reading.kind == "coordinates":
-        return with_structures(sample, molecule, dataset.take, *_shown_rows(result))
+        return with_structures(sample, molecule, dataset.take, *_shown_rows(result), followed)
     if space and space.motions is not None:
         return with_structures(
             sample, molecule, lambda rows: space.structures(frames.points[rows]), *_shown_rows(result)
         )
     return sample
+
+
+def _ligand_columns(points: Array) -> Array:
+    """Of a ligand's features: its place, gap and depth, and its commonest contacts."""
+    commonest = np.argsort(-sampled(points, SAMPLE_SIZE)[:, CONTACTS].mean(axis=0), kind="stable")
+    return np.r_[: CONTACTS.start, CONTACTS.start + np.sort(commonest[: KEPT_FEATURES - CONTACTS.start])]
 
 
 def _route_rows(result: Pathways) -> Array:
