@@ -11,7 +11,7 @@ from saddleway.runs import Runs
 from saddleway.store import Array
 
 MOST_COPIES = 3
-"""A stretch counts as evidence for a route in at most so many paths, fewer than a route needs: one crossing is no route."""
+"""A stretch counts as evidence in at most so many paths, fewer than a route needs: one crossing is no route."""
 MOST_SHARED = 0.1
 """A path is left out of the evidence if over this share of its frames lie in stretches that have counted so often."""
 
@@ -32,6 +32,11 @@ class Kinship:
     distinct: Array
     """The paths that routes are found from, in ascending order. The others partly repeat them."""
 
+    @property
+    def founders(self) -> Array:
+        """For each path, the first of its family. A resample keeps or drops a family with that one."""
+        return np.unique(self.families, return_index=True)[1][self.families]
+
     @classmethod
     def of(cls, paths: TransitionPaths, identities: Array | None) -> Self:
         """`identities` are equal for rows that are one frame; None if the runs are independent."""
@@ -41,7 +46,8 @@ class Kinship:
         frames = np.unique(identities[rows], return_inverse=True)[1]
         copies, distinct = np.zeros(frames.max() + 1, int), []
         for path, own in enumerate(extents.split(frames)):
-            if np.mean(copies[own[1:]] >= MOST_COPIES) <= MOST_SHARED:
+            is_new = not copies[own[-1]]  # and not the copy of a whole path
+            if is_new and np.mean(copies[own[1:]] >= MOST_COPIES) <= MOST_SHARED:
                 copies[own] += 1
                 distinct.append(path)
         return cls(np.unique(frames[extents.bounds[:-1] + 1], return_inverse=True)[1], np.array(distinct))

@@ -107,7 +107,7 @@ class RouteSearch:
         if committor.whole_paths:
             ensemble, used = events, sampled(committor.ends.kinship.distinct, self.most_paths)
             evidence = events.profiles.take(used)
-            block = resampling.blocks.locate(paths.start[used])[0]
+            block = resampling.blocks.locate(paths.start[committor.ends.kinship.founders[used]])[0]
             kept = self.kept_blocks(resampling)[:, block]
             replicas = [evidence.take(np.flatnonzero(own)) for own in kept]
             worth = self.most_paths
