@@ -1,6 +1,7 @@
 """Timing and printing, for every benchmark."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -65,6 +66,8 @@ def command(*arguments, repeats=2, memory=False):
 def saddleway(*arguments, **options):
     """`command` for one of ours, which writes to `OUTPUT` unless it names an output."""
     output = () if "-o" in arguments or "--help" in arguments else ("-o", OUTPUT, "--force")
+    if output:  # one kind of result is never replaced with another
+        shutil.rmtree(OUTPUT, ignore_errors=True)
     return command("-m", "saddleway", *arguments, *output, **options)
 
 
