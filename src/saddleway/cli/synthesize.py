@@ -34,13 +34,19 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--recipe", choices=("default", "paper"), help="'paper' follows the nearest centre, and may diverge"
     )
+    parser.add_argument(
+        "--atoms", choices=("analysed", "all"), help="'all' adds every other atom of the solute (default: analysed)"
+    )
+    parser.add_argument(
+        "--inputs", type=Path, metavar="FOLDER", help="with --atoms all: where the runs' files are, if they have moved"
+    )
     common.add_seed(parser)
 
 
 def run(args: Namespace) -> None:
     from saddleway.report.wording import synthesis as words
 
-    options = common.given(args, "runs", "seed", "substate", "frame", "source", "target", "recipe")
+    options = common.given(args, "runs", "seed", "substate", "frame", "source", "target", "recipe", "atoms", "inputs")
     landscape = common.open_result(args.result)
     synthesis = saddleway.synthesize(landscape, args.n_frames, **options)
     synthesis.save(args.output, force=args.force)
@@ -48,14 +54,16 @@ def run(args: Namespace) -> None:
     paths = synthesis.paths.summary(synthesis.dt) if synthesis.paths else None
     if paths:
         common.say("%s", words.transition_paths(len(synthesis), landscape.reading.time_unit, **paths))
-    if synthesis.molecule and synthesis.molecule.n_atoms > landscape.reading.molecule.n_atoms:
+    if all_atoms := synthesis.all_atom_geometry():
+        common.say("%s", words.all_atoms_added(**all_atoms))
+    elif synthesis.molecule and synthesis.molecule.n_atoms > landscape.reading.molecule.n_atoms:
         common.say("%s", words.backbone_added())
-    if geometry:
+    if geometry and not all_atoms:
         common.say("%s", words.bond_errors(**geometry))
     if check and check.passed is False:
         print(f"warning: {words.verdict(check, landscape.reading)}", file=sys.stderr)
     elif check:
         common.say("%s", words.verdict(check, landscape.reading))
-    summary = {"n_runs": len(synthesis), "n_frames": synthesis.n_frames, "geometry": geometry}
+    summary = {"n_runs": len(synthesis), "n_frames": synthesis.n_frames, "geometry": geometry, "all_atoms": all_atoms}
     summary |= {"kinetics_passed": check.passed if check else None, "transition_paths": paths}
     common.finish(args, summary, args.output)

@@ -10,21 +10,25 @@ import numpy as np
 from pandas import DataFrame
 
 from saddleway import io
-from saddleway.atomic import PathLike, new_folder
+from saddleway.atomic import Input, PathLike, new_folder
 from saddleway.errors import require
 from saddleway.notices import wording
 from saddleway.parallel import check_memory, current, progress, spread, thread_map, using
 from saddleway.results import Landscape
+from saddleway.runs import sampled
 from saddleway.store import Array
 from saddleway.synthesis import Autoregression, Generator
 from saddleway.synthesis.generator import BLOCK
 from saddleway.table import write_csv
 from saddleway.workflows.bridges import TransitionPaths
 from saddleway.workflows.synthetic_frames import SyntheticFrames
+from saddleway.workflows.whole_molecules import with_all_atoms
 
 FOLDER_KIND = "set of synthetic runs"
 MOST_TASKS = 64
 """Runs are written in at most so many batches, since each takes a copy of the model to its worker."""
+ALL_ATOM_BLOCK = 256
+"""All-atom frames are made so many at a time, to bound their memory."""
 GEOMETRY_SAMPLE = (10, 200)
 """The runs, and the frames of each, on which the repair of bonds is measured."""
 
@@ -45,7 +49,7 @@ class Synthesis:
     first_frames: Array
     """The generator's coordinates of those frames, of shape (runs, d)."""
     first_cells: Array
-    inputs: tuple[io.InputFile, ...]
+    inputs: tuple[Input, ...]
     """The landscape's input files, which `save` never replaces."""
     paths: TransitionPaths | None = None
     """If the runs are transition paths: their states, and the real passages that they rest on."""
@@ -110,10 +114,26 @@ class Synthesis:
             return None
         n_runs, n_frames = GEOMETRY_SAMPLE
         y = np.concatenate([next(self._points(run))[:n_frames] for run in range(min(len(self), n_runs))])
-        raw, repaired = (self.frames.structures(y, repair=repair) for repair in (False, True))
+        raw, repaired = (self.frames.guides(y, repair=repair) for repair in (False, True))
         before, after = (float(abs(space.bonds.errors(xyz)).max()) for xyz in (raw, repaired))
         shift = abs(space.project(repaired) - y[:, : space.modes.n_modes]).mean()
         return {"before": before, "after": after, "shift": float(shift)}
+
+    def all_atom_geometry(self) -> dict[str, float] | None:
+        """Of a sample of all-atom frames; None unless `atoms="all"` added any.
+
+        `bonds` is the worst bond error, and `shift` the root mean square move of the generator's own atoms, both in Å.
+        """
+        backmapping = self.frames.backmapping
+        if backmapping is None:
+            return None
+        y = np.concatenate([sampled(next(self._points(run)), 5) for run in range(min(len(self), GEOMETRY_SAMPLE[0]))])
+        whole = self.frames.structures(y)
+        moves = np.square(whole[:, backmapping.guides] - self.frames.guides(y)).sum(axis=2)
+        return {
+            "bonds": float(abs(backmapping.bonds.errors(whole)).max(initial=0)),
+            "shift": float(moves.mean() ** 0.5),
+        }
 
     def save(self, folder: PathLike, *, force: bool = False, threads: int | None = None) -> None:
         """Write `starts.csv`; `topology.pdb` and `run*.xtc` for a molecule; `run*.npy` for dihedrals and features."""
@@ -121,7 +141,7 @@ class Synthesis:
             if self.molecule:
                 io.write_pdb(draft / "topology.pdb", self.molecule, self.frames.structures(self.first_frames[:1]))
             write_csv(self.starts, draft / "starts.csv")
-            if len(self) == 1 or current().client:
+            if len(self) == 1 or current().client or self.frames.backmapping:  # too large to send to each worker
                 self._write(draft, range(len(self)))
             else:  # the XTC encoder holds the GIL
                 batches = np.array_split(np.arange(len(self)), min(len(self), MOST_TASKS))
@@ -134,7 +154,9 @@ class Synthesis:
                 blocks = progress(self._points(run), -(-n_frames // BLOCK), "Synthesising")
                 _write_npy(path.with_suffix(".npy"), map(self.frames.features, blocks), n_frames)
             if self.molecule:
-                blocks = progress(self._points(run), -(-n_frames // BLOCK), "Synthesising")
+                size = ALL_ATOM_BLOCK if self.frames.backmapping else BLOCK
+                parts = (part for y in self._points(run) for part in np.split(y, range(size, len(y), size)))
+                blocks = progress(parts, -(-n_frames // size), "Synthesising")
                 io.write_xtc(path.with_suffix(".xtc"), map(self.frames.structures, blocks), self.dt)
 
     def _joined(self, finish: Callable[[Array], Array], run: int) -> Array:
@@ -177,6 +199,8 @@ def synthesize(
     source: str | None = None,
     target: str | None = None,
     recipe: str = "default",
+    atoms: str = "analysed",
+    inputs: Any = None,
 ) -> Synthesis:
     """New runs of `n_frames` each, or transition paths between two states, at the real runs' time step.
 
@@ -193,6 +217,9 @@ def synthesize(
     recipe
         "default" switches by the kinetic model, and is bounded by construction. "paper" follows the AR(2) model of
         the nearest centre, and raises an error if that diverges.
+    atoms, inputs
+        With "all", the frames have every atom of the polymer and its ligands. That reads the real runs again; `inputs`
+        is as in `binding`.
 
     Examples
     --------
@@ -213,6 +240,8 @@ def synthesize(
     require(landscape.dynamics, "No run of this landscape has three frames, which a model of its dynamics needs.")
     assert landscape.dynamics
     require(recipe in ("default", "paper"), f"--recipe is 'default' or 'paper', not {recipe!r}.")
+    require(atoms in ("analysed", "all"), f"--atoms is 'analysed' or 'all', not {atoms!r}.")
+    require(inputs is None or atoms == "all", "--inputs goes with --atoms all.")
     require(runs >= 1, f"--runs must be at least 1, not {runs}.")
     require([substate, frame, source].count(None) >= 2, "Give only one of --substate, --frame and --from.")
     generator, reading, rng = landscape.generator, landscape.reading, np.random.default_rng(seed)
@@ -241,16 +270,17 @@ def synthesize(
         "frames": lengths,
     }
     paper = recipe == "paper"
+    frames = SyntheticFrames.of(landscape, None if paper else generator.readout)
     return Synthesis(
         landscape.dynamics.autoregression if paper else generator.ready(),
-        SyntheticFrames.of(landscape, None if paper else generator.readout),
+        with_all_atoms(frames, landscape, inputs) if atoms == "all" else frames,
         reading.time_step,
         lengths,
         seed,
         DataFrame(starts),
         landscape.coordinates[rows] if paper else generator.points(landscape.coordinates, rows),
         generator.labels[rows],
-        landscape.inputs,
+        (*landscape.inputs, *io.named_files(inputs)),
         paths,
     )
 

@@ -9,6 +9,7 @@ from saddleway import io
 from saddleway.errors import require
 from saddleway.results import Landscape, Space
 from saddleway.store import Array
+from saddleway.synthesis.backmapping import Backmapping
 from saddleway.synthesis.geometry import fixed_directions
 from saddleway.synthesis.readout import Readout
 
@@ -21,6 +22,8 @@ class SyntheticFrames:
     readout: Readout | None
     molecule: io.Molecule | None
     """The atoms of `structures`: those of the modes, or with the backbone if it takes that to show the states."""
+    backmapping: Backmapping | None = None
+    """If given, it adds the solute's other atoms, and `molecule` has them all."""
 
     @classmethod
     def of(cls, landscape: Landscape, readout: Readout | None) -> "SyntheticFrames":
@@ -45,6 +48,11 @@ class SyntheticFrames:
 
     def structures(self, y: Array, *, repair: bool = True) -> Array:
         """Coordinates of shape (frames, atoms, 3) in Å; `repair` restores bond lengths that linear maps stretch."""
+        xyz = self.guides(y, repair=repair)
+        return self.backmapping(xyz) if self.backmapping else xyz
+
+    def guides(self, y: Array, *, repair: bool = True) -> Array:
+        """`structures` with only the atoms that the generator moves."""
         require(self.molecule, "This needs atoms, and the result was made from bare features.")
         if self.readout is None:
             return self.space.structures(y, repair=repair)

@@ -94,3 +94,14 @@ def _figure(row: dict[str, Any], unit: str) -> str:
 
 def no_passage_times() -> str:
     return "Synthetic runs cannot be checked for rare events, since the real ones give no passage time between states."
+
+
+def all_atoms_added(bonds: float, shift: float) -> str:
+    return (
+        f"The other atoms come from the most similar real frames. In a sample, bonds are within {bonds:.2f} Å of their "
+        f"real means, and making room moved the generated atoms by {shift:.2f} Å (root mean square)."
+    )
+
+
+def no_other_atoms(n_atoms: int) -> str:
+    return f"--atoms all adds nothing: the runs' files hold only these {n_atoms:,} atoms of the molecule."
