@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     analysis.add_argument(
         "--groups", nargs="+", metavar="LABEL", help="a condition for each run, as in wt wt mutant mutant"
     )
-    analysis.add_argument("--levels", type=int, metavar="N", help="of the filter (default: 8)")
+    analysis.add_argument("--levels", type=int, metavar="N", help="of the filter (default: 8; 12 with --ligand)")
     analysis.add_argument("--overlap", type=float, metavar="SHARE", help="of neighbouring levels (default: 0.25)")
     analysis.add_argument(
         "--recipe", choices=("default", "paper"), default="default", help="'paper' runs Yao et al. as published"

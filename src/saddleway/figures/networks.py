@@ -161,6 +161,7 @@ def graph(result: Pathways, graph: str | None = None) -> Chart:
         ),
     ]
     axis = f"Level of {'progress' if result.committor is None else 'the committor'}"
+    axis = "Level of the ligand's distance from its site" if result.frames.site else axis
     ticks = {"x": ([0, int(x.max())], list(result.names))}
     return Chart("Routes through the Mapper graph", (axis, None), marks, ticks, diagram=True)
 

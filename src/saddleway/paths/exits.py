@@ -49,12 +49,15 @@ class ExitSearch(ChannelSearch):
         gives 0.75, and paths that fan out around a ring 0.81.
     least_contrast
         Each branch must touch some residue this much more often than the other does, unless their places differ by 1.
+    many_paths
+        If a branch has fewer, each must also be narrower than half the distance between the two.
     """
 
     fewest_paths: int = 3
-    significance: float = 0.01
-    least_separation: float = 0.84
+    significance: float = 0.05
+    least_separation: float = 0.82
     least_contrast: float = 0.5
+    many_paths: int = 10
 
     def _channels(self, profiles: PathProfiles, points: Array, smallest: int, contacts: bool) -> Array:
         paths, owner = np.unique(profiles.path[points], return_inverse=True)
@@ -92,6 +95,10 @@ class ExitSearch(ChannelSearch):
         line = first.mean(axis=0) - second.mean(axis=0)
         contrast = min(line[PLACE.stop :].max(initial=0), -line[PLACE.stop :].min(initial=0))
         if contrast < self.least_contrast and np.linalg.norm(line[PLACE]) < 1:
+            return False
+        # Among many branches of few paths, some line up by chance. So these must also lie in balls that do not overlap.
+        scatter = [own.var(axis=0, ddof=1).sum() for own in (first, second)]
+        if min(len(first), len(second)) < self.many_paths and max(scatter) > line @ line / 4:
             return False
         by_chance = _separation_by_chance(len(first) + len(second), self.fewest_paths, self.significance)
         return separation(first, second) >= max(by_chance, self.least_separation)

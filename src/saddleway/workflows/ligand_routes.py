@@ -28,8 +28,12 @@ from saddleway.workflows.route_search import Analysis, Recipe, search_routes
 log = logging.getLogger("saddleway")
 
 NAMES = ("bound", "unbound")
+N_SHELLS = 12
+"""Levels of about 2 Å on a typical way out. Across a thicker one, a path's own contacts change as much as at a fork."""
 MOST_PATHS = 400
 """Exits are clustered among so many paths, since Ward's method takes time as their square."""
+LEAST_SUPPORT = 0.5
+"""A resample of a dozen runs has less power for the test of a fork, which the whole set has already passed."""
 LINING = 0.4
 """A residue lines a place if the ligand touches it in this share of the frames there."""
 CORE_SHARE = 0.05
@@ -45,7 +49,7 @@ def ligand_recipe(recipe: Recipe) -> Recipe:
     return replace(
         recipe,
         committor=replace(recipe.committor, coordinates=LigandCoordinates()),
-        routes=replace(recipe.routes, channels=channels, most_paths=MOST_PATHS),
+        routes=replace(recipe.routes, channels=channels, most_paths=MOST_PATHS, least_support=LEAST_SUPPORT),
     )
 
 
@@ -165,8 +169,8 @@ class LiningDescriber(Describer):
     def state(self, mean: Array, peers: Array) -> str:
         site = self.analysis.site
         touching = self.lining(mean[CONTACTS])
-        if not touching and mean[GAP] >= self.analysis.featurizer.locator.cutoff and mean[BURIAL] < 1:
-            return wording("ligand").BULK
+        if not touching and mean[BURIAL] < 1:
+            return wording("ligand").outside(free=mean[GAP] >= self.analysis.featurizer.locator.cutoff)
         return wording("ligand").place(touching, float(site.distances(mean[None])[0]), site.radius)
 
     def routes(

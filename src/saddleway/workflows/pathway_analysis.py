@@ -14,7 +14,7 @@ from saddleway.errors import SaddlewayError, require
 from saddleway.features import superpose
 from saddleway.mapper import Mapper, equal_width_edges
 from saddleway.notices import Notice, wording
-from saddleway.paths import START
+from saddleway.paths import START, ChannelSearch
 from saddleway.results import Frames, Landscape, Pathways
 from saddleway.store import Array
 from saddleway.workflows import end_states
@@ -25,7 +25,7 @@ from saddleway.workflows.featurizing import FeatureChoice, Wanted
 from saddleway.workflows.gallery import route_gallery
 from saddleway.workflows.given_ends import GivenEnds, checked_names, structure_names
 from saddleway.workflows.ligand_frames import open_ligand
-from saddleway.workflows.ligand_routes import LigandAnalysis, ligand_pathways, ligand_recipe
+from saddleway.workflows.ligand_routes import N_SHELLS, LigandAnalysis, ligand_pathways, ligand_recipe
 from saddleway.workflows.native_contacts import NativeContacts, native_contacts
 from saddleway.workflows.options import Options, applied, plain
 from saddleway.workflows.pathway_frames import open_frames, with_weights
@@ -54,7 +54,7 @@ def pathways(
     bias: str | Sequence[str] | None = None,
     temperature: float | None = None,
     recipe: str | PaperRecipe = "default",
-    levels: int = 8,
+    levels: int | None = None,
     overlap: float = 0.25,
     seed: int = 0,
     **options: Unpack[Options],
@@ -102,7 +102,7 @@ def pathways(
     recipe
         "default", "paper", or a `PaperRecipe`.
     levels, overlap
-        The cover of the filter.
+        The cover of the filter. By default it has 8 levels, or 12 for a ligand.
     seed
         For the cells and for resampling.
     **options
@@ -135,6 +135,8 @@ def pathways(
         weights, weight_column, log_weights, bias, None if ligand and bias is None else temperature
     )
     choice = FeatureChoice.of(features)
+    if levels is None:
+        levels = ChannelSearch.n_levels if ligand is None else N_SHELLS
     equal_width_edges(0, 1, levels, overlap)  # refuse bad settings before reading
     settings: dict[str, Any] = {
         "recipe": "paper" if paper else "default",

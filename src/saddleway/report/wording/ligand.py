@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from saddleway.notices import Notice
 from saddleway.report.wording.states import duration
 from saddleway.report.wording.structure import some
 from saddleway.table import counted, records
 
 if TYPE_CHECKING:
     from saddleway.results import Pathways
-
-BULK = "in the bulk"
 
 
 def ends(names: Sequence[str], lining: Sequence[str], radius: float, gap: float) -> str:
@@ -22,6 +19,10 @@ def ends(names: Sequence[str], lining: Sequence[str], radius: float, gap: float)
         f"'{names[0]}' is the ligand within {radius:.1f} Å of the centre of {site}. '{names[1]}' is the bulk: anywhere "
         f"outside the receptor, with at least {gap:.1f} Å between their atoms."
     )
+
+
+def outside(*, free: bool) -> str:
+    return "in the bulk" if free else "on the receptor's surface, with no steady contact"
 
 
 def place(touching: Sequence[str], distance: float, radius: float) -> str:
@@ -44,13 +45,13 @@ def findings(result: Pathways) -> list[str]:
     """The residence time, and the affinity if both directions were seen, of all runs together and of each group."""
     lines: list[str] = []
     table = records(result.affinity)
-    one_way = Notice("ligand.one_way") in result.notices
+    is_one_way = one_way() in result.warnings
     for group in dict.fromkeys(row["group"] for row in table):
         own = {row["quantity"]: row for row in table if row["group"] == group}
         parts = []
         if stay := own.get("residence_time"):
             time = duration(stay["value"], stay["unit"], stay["low"], stay["high"])
-            caveat = " under any force that was applied" * one_way
+            caveat = " under any force that was applied" * is_one_way
             parts.append(f"Residence time{caveat}: {time}, so k_off = {_number(own['k_off'])}.")
         if "k_on" in own:
             concentration = f"{1000 * own['concentration']['value']:.3g} mM"
