@@ -22,6 +22,7 @@ def page():
                 if action.nargs == 0
                 else "/".join(map(str, action.choices or ())) or action.metavar or action.dest.upper()
             )
+            value = " ".join(value) if isinstance(value, tuple) else value
             words = " ".join(filter(None, [", ".join(action.option_strings), value + "…" * (action.nargs == "+")]))
             lines.append(f"| `{words}` | {action.help}{' (required)' * action.required} |")
         lines.append("")
