@@ -98,6 +98,10 @@ class Channels:
                 sums, sizes = group_sums(profiles.coordinates[inside], profiles.path[inside], profiles.n_paths)
                 means = sums[sizes > 0] / sizes[sizes > 0, None]
                 distances[sizes > 0] += np.square(self.centres[nodes]).sum(axis=1) - 2 * means @ self.centres[nodes].T
+                if not sizes.all():  # a path that hops over the level may pass its nodes at another committor
+                    distances[sizes == 0] += np.nan_to_num(
+                        profiles.closest_approach(self.centres[nodes], 0)[sizes == 0], posinf=0
+                    )
         shared = profiles.stops.astype(int) @ self.stops.T
         return np.where(shared == shared.max(axis=1, keepdims=True), distances, np.inf).argmin(axis=1)
 
@@ -118,7 +122,7 @@ class ChannelSearch:
     fewest_paths, smallest_share
         A channel needs so many paths, and this share of them all.
     clear_share
-        At least this share of each channel's paths must keep clear of the other. The rest may cross over.
+        Half of each channel's paths must keep clear of the other; or this share, if they stay most of the way off.
     clearance_steps
         Paths keep clear of a channel if they stay half the distance between the two channels away, or this many times
         the distance that they move in one frame. A leap across a thin wall thus only cuts a corner of its route.
@@ -187,15 +191,16 @@ class ChannelSearch:
         while n := labels.max():
             centres = group_means(means, labels, n + 1)
             approach = profiles.closest_approach(centres, self.basin)[paths]
-            typical = np.array(
-                [np.quantile(approach[labels == label], 1 - self.clear_share, axis=0) for label in range(n + 1)]
-            )
-            clearance = typical - typical.diagonal()  # noise keeps even a channel's own paths from its centre
+            shares = [0.5, 1 - self.clear_share]
+            typical = np.stack([np.quantile(approach[labels == k], shares, axis=0) for k in range(n + 1)], axis=1)
+            # Noise keeps even a channel's own paths from its centre.
+            of_half, of_some = (own - own.diagonal() for own in typical)
             apart = cdist(centres, centres, "sqeuclidean")
             needed = np.minimum(apart / 4, self.clearance_steps**2 * profiles.steps.trace())
             lines = centres[:, None] - centres
             step_along = np.einsum("abi,ij,abj->ab", lines, profiles.steps, lines) / np.maximum(apart, 1e-30)
-            touching = clearance < np.maximum(needed, self.least_contacts * contacts)
+            least = self.least_contacts * contacts
+            touching = (of_half < np.maximum(needed, least)) & (of_some < np.maximum(apart / 2, least))
             touching |= apart <= self.fewest_steps**2 * step_along
             np.fill_diagonal(touching, False)
             if not touching.any():
