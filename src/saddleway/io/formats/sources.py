@@ -90,7 +90,7 @@ class InMemory(Source):
         assert self.values is not None
         picked = as_slice(rows)
         boxes = None if self.boxes is None else self.boxes[picked]
-        return replace(super().take(rows), values=self.values[picked], boxes=boxes)
+        return replace(self, frames=self.frames[picked], times=None, values=self.values[picked], boxes=boxes)
 
     def read(self, atoms: Array) -> tuple[Array, Array]:
         assert self.values is not None
