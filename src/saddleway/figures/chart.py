@@ -38,6 +38,11 @@ def tint(colour: str) -> str:
     return _hex([1 - 0.3 * (1 - channel / 255) for channel in bytes.fromhex(colour[1:])])
 
 
+def tag_size(tag: str) -> int:
+    """The least diameter, in pixels, of a marker that holds a tag."""
+    return max(24, 6 * len(tag) + 10)
+
+
 def _hex(channels: Sequence[float]) -> str:
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 

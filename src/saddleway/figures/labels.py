@@ -34,6 +34,13 @@ def first_directions(result: Pathways) -> list[dict[str, Any]]:
     )
 
 
+def is_equilibrium(result: Landscape | Pathways) -> bool:
+    """False if the runs are known to be too short, or to go one way only, so that their density is no free energy."""
+    if isinstance(result, Pathways) and result.routes is not None:
+        return result.routes["direction"].nunique() > 1
+    return result.model is None or result.model.conclusive
+
+
 def state_members(result: Landscape | Pathways) -> dict[str, Array]:
     """A mask of the rows in each state, by its name."""
     if isinstance(result, Landscape):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from saddleway.errors import require
-from saddleway.figures.chart import GREY, Arrow, Chart, Figure, Line, Mark, Points, broken
+from saddleway.figures.chart import GREY, Arrow, Chart, Figure, Line, Mark, Points, broken, tag_size
 from saddleway.figures.labels import (
     colours,
     duration,
@@ -66,7 +66,7 @@ def _state_markers(result: Pathways, rows: list[dict[str, Any]], places: Array, 
     names = [state_name(row["state"], row["graph"]) for row in rows]
     notes = [f"{name}: {percent(row['population'])} of the population" for name, row in zip(names, rows, strict=True)]
     palette, tags = colours(result), [row["state"] for row in rows]
-    sizes = np.maximum(sizes, [7 * len(tag) + 8 for tag in tags])
+    sizes = np.maximum(sizes, list(map(tag_size, tags)))
     return Points(list(places.T), "", [palette[name] for name in names], sizes, tags=tags, notes=notes, keys=names)
 
 
@@ -200,17 +200,19 @@ def kinetic_diagram(result: Pathways, graph: str | None = None, smallest: float 
     steps = chances * states["population"].to_numpy()[shown, None]
     drawn = (chances > smallest * chances.sum(axis=1, keepdims=True)) | (steps == steps.max(axis=0)) & (steps > 0)
     marks: list[Mark] = []
+    radii = [tag_size(state) / 2 + 3 for state in states["state"][shown]]
     labels: dict[frozenset[int], Array] = {}
     for source, target in sorted(np.argwhere(drawn).tolist(), key=lambda step: -steps[tuple(step)]):
         chance = chances[source, target]
         pair, middle = frozenset((source, target)), places[[source, target]].mean(axis=0)
+        gaps = (radii[source], radii[target])
         crowded = any(
             own != pair and np.linalg.norm(at - middle) < 0.1 * np.ptp(places[:, 0]) for own, at in labels.items()
         )
         if labelled := not crowded:  # the commoner step has its number, where two would overlap
             labels[pair] = middle
         marks.append(
-            Arrow(tuple(places[source]), tuple(places[target]), f"{chance:.2g}" * int(labelled), 1 + 2 * chance)
+            Arrow(tuple(places[source]), tuple(places[target]), f"{chance:.2g}" * int(labelled), 1 + 2 * chance, gaps)
         )
     marks.append(_state_markers(result, records(take(states, shown)), places, np.full(len(shown), 26)))
     title = f"Chance of each step in {duration(result.reading.time_step, result.reading)}{graph_suffix(states)}"

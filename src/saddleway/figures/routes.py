@@ -4,7 +4,15 @@ import numpy as np
 
 from saddleway.errors import require
 from saddleway.figures.chart import Bars, Chart, Figure, Line, Mark, Points, broken, colour_of
-from saddleway.figures.labels import frames_text, percent, route_name, run_names, time_axis, transition_name
+from saddleway.figures.labels import (
+    frames_text,
+    is_equilibrium,
+    percent,
+    route_name,
+    run_names,
+    time_axis,
+    transition_name,
+)
 from saddleway.results import Pathways
 from saddleway.runs import spaced
 from saddleway.table import records, take
@@ -51,11 +59,10 @@ def free_energy(result: Pathways) -> Chart:
     axis = (
         "Share of native contacts" if result.native is not None and len(result.native) >= 4 else "Progress, from 0 to 1"
     )
-    return Chart(
-        "Free energy",
-        (axis, "Free energy (kT)"),
-        [Line([own["progress"], own["free_energy_kT"]], band=(own["low"], high))],
+    title, height = (
+        ("Free energy", "Free energy (kT)") if is_equilibrium(result) else ("Density of frames", "−ln(density)")
     )
+    return Chart(title, (axis, height), [Line([own["progress"], own["free_energy_kT"]], band=(own["low"], high))])
 
 
 @Figure

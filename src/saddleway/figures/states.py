@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 from scipy.spatial.distance import pdist, squareform
 
 from saddleway.errors import require
-from saddleway.figures.chart import GREY, INK, Arrow, Chart, Figure, Line, Mark, Points
+from saddleway.figures.chart import GREY, INK, Arrow, Chart, Figure, Line, Mark, Points, tag_size
 from saddleway.figures.labels import colours, duration, percent, time_label, time_ticks
 from saddleway.kinetics import KineticModel
 from saddleway.results import Landscape, Pathways
@@ -26,7 +26,10 @@ def named_model(result: Landscape | Pathways) -> tuple[KineticModel, list[str], 
         states = result.required_states()
         require(states.model.timescales is not None, "Biased runs give populations, and no times to draw.")
         return states.model, states.names, states.names
-    require(result.model, "This result has no kinetic model: its runs are too short, or it is from --recipe paper.")
+    require(
+        result.model,
+        "This result has no kinetic model: its runs are too short, biased or one-way, or it is from --recipe paper.",
+    )
     assert result.model
     model, rows, labels = result.model, records(result.states), result.kinetics[0].labels
     owners = [rows[np.bincount(labels[model.labels == state]).argmax()]["state"] for state in range(model.n_states)]
@@ -56,7 +59,7 @@ def state_network(result: Landscape | Pathways, least_share: float = 0.15) -> Ch
         ends = [keys.index(end) for end in result.states["state"][:2] if end in keys]
         places = _turned(places, places[ends[1]] - places[ends[0]]) if len(ends) == 2 else places
     frames = np.bincount(model.labels, minlength=model.n_states) / len(model.labels)
-    sizes = diameters(np.where(np.isnan(populations), frames, populations))
+    sizes = np.maximum(diameters(np.where(np.isnan(populations), frames, populations)), list(map(tag_size, names)))
     marks: list[Mark] = []
     for source, target in np.argwhere(links):
         time, low, _ = kinetics.passage_times[:, source, target] * reading.time_step
@@ -70,7 +73,13 @@ def state_network(result: Landscape | Pathways, least_share: float = 0.15) -> Ch
         label = f"{name}: {percent(populations[state]) if known else percent(frames[state]) + ' of frames'}"
         place = places[state][:, None]
         marks.append(Points(list(place), label, palette[key], sizes[state], tags=[name], notes=label, keys=key))
-    return Chart("States and mean first-passage times", (None, None), marks, equal=True, diagram=True)
+    return Chart(
+        f"{'Metastable states' if isinstance(result, Pathways) else 'States'} and mean first-passage times",
+        (None, None),
+        marks,
+        equal=True,
+        diagram=True,
+    )
 
 
 def _main_links(traffic: Array, least_share: float) -> Array:

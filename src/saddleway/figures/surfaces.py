@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import cdist
 
 from saddleway.errors import require
-from saddleway.figures.chart import INK, Chart, Figure, Line, Mark, Points, Surface, broken
-from saddleway.figures.labels import colours, first_directions, percent, route_name, state_members
+from saddleway.figures.chart import INK, Chart, Figure, Line, Mark, Points, Surface, broken, tag_size
+from saddleway.figures.labels import colours, first_directions, is_equilibrium, percent, route_name, state_members
 from saddleway.results import Landscape, Pathways
 from saddleway.results.gallery import typical_event
 from saddleway.runs import spaced
@@ -105,7 +105,7 @@ def free_energy_surface(result: Landscape | Pathways, x: str | None = None, y: s
     first, second = sample.views()[0]
     x, y = sample.find(x or first), sample.find(y or second)
     names = " and ".join(name.rpartition(" (")[0] or name for name in (x, y))
-    title = f"{'Free energy' if _is_equilibrium(result) else 'Density of frames'} in {names}"
+    title = f"{'Free energy' if is_equilibrium(result) else 'Density of frames'} in {names}"
     return _surface_chart(result, sample, x, y, title.replace("coordinate 1 and slow coordinate", "coordinates 1 and"))
 
 
@@ -131,13 +131,6 @@ def ranked_residues(result: Landscape | Pathways, sample: Sample) -> list[str]:
         return float(np.var([turns[:, own].mean(axis=1) for own in states], axis=0).sum()) if states else 0
 
     return sorted(sample.residues_with_torsions(), key=contrast, reverse=True)
-
-
-def _is_equilibrium(result: Landscape | Pathways) -> bool:
-    """False if the runs are known to be too short, or to go one way only, so that their density is no free energy."""
-    if isinstance(result, Pathways) and result.routes is not None:
-        return result.routes["direction"].nunique() > 1
-    return result.model is None or result.model.conclusive
 
 
 def _edges(values: Array, period: float) -> Array:
@@ -174,7 +167,7 @@ def _surface_chart(result: Landscape | Pathways, sample: Sample, x: str, y: str,
     energy = -np.log(np.maximum(total / total.max(), 1e-30))
     sampled = density(1.0 * (sample.weights > 0)) > 0.5 / (2 * np.pi * widths[0] * widths[1])
     top = int(np.clip(np.ceil(np.quantile(energy[sampled], 0.9)), 3, HIGHEST_ENERGY))
-    scale = "Free energy (kT)" if _is_equilibrium(result) else "−ln(density of frames)"
+    scale = "Free energy (kT)" if is_equilibrium(result) else "−ln(density of frames)"
     marks: list[Mark] = [Surface(centres[0], centres[1], np.minimum(energy, top + 1).T, scale, top)]
 
     palette = colours(result)
@@ -186,8 +179,7 @@ def _surface_chart(result: Landscape | Pathways, sample: Sample, x: str, y: str,
     marks += [Line(broken(np.stack([peaks, tagged], axis=1)), colour=INK, width=1)] if places else []
     for name, place in zip(places, tagged, strict=True):
         tag = name.partition(" (")[0]
-        size = max(24, 7 * len(tag) + 6)
-        marks.append(Points(list(place[:, None]), "", palette[name], size, tags=[tag], notes=name, keys=name))
+        marks.append(Points(list(place[:, None]), "", palette[name], tag_size(tag), tags=[tag], notes=name, keys=name))
     labels = [name[0].upper() + name[1:] if name not in sample.features else name for name in (x, y)]
     turn = [-180, -90, 0, 90, 180]
     ticks = {axis: (turn, list(map(str, turn))) for axis, own in zip("xy", edges, strict=True) if own[0] == -180}

@@ -3,7 +3,8 @@
 import numpy as np
 
 from saddleway.errors import require
-from saddleway.figures.chart import GREY, PALETTE, Chart, Figure, Grid, Line, Mark, Points, broken
+from saddleway.figures.chart import GREY, INK, PALETTE, Chart, Figure, Grid, Line, Mark, Points, broken
+from saddleway.figures.labels import time_axis, time_label, time_ticks
 from saddleway.figures.molecules import trace
 from saddleway.results import Dynamics, Landscape
 from saddleway.store import Array
@@ -33,35 +34,46 @@ def decay_times(result: Landscape, substate: int = 0) -> Chart:
     result.substate_rows(substate)
     times = _dynamics(result).autoregression.decay_times(substate, result.reading.time_step)
     times = times[np.isfinite(times)]
-    axes = ("Rank", f"Decay time ({result.reading.time_unit})")
-    return Chart(f"Decay times in substate {substate}", axes, [Points([np.arange(len(times)) + 1, times], size=5)])
+    size, unit = time_axis(times, result.reading)
+    points = Points([np.arange(len(times)) + 1, times / size], size=5)
+    return Chart(f"Decay times in substate {substate}", ("Rank", f"Decay time ({unit})"), [points])
 
 
 @Figure
 def memberships(result: Landscape) -> Chart:
     """Substates along a real run, and along a synthetic one from the same frame (Savol et al., Figure 4B)."""
     real, made = _dynamics(result).check.trace
-    time = np.arange(len(real)) * result.reading.time_step
-    marks = [Points([time, real], "real", "#222", 3.5), Points([time, made + 0.3], "synthetic", PALETTE[5], 3.5)]
-    return Chart("Substates visited", (f"Time ({result.reading.time_unit})", "Substate"), marks)
+    size, unit = time_axis(len(real) * result.reading.time_step, result.reading)
+    time = np.arange(len(real)) * result.reading.time_step / size
+    marks = [Points([time, real], "real", INK, 3.5), Points([time, made + 0.3], "synthetic", PALETTE[5], 3.5)]
+    return Chart("Substates visited", (f"Time ({unit})", "Substate"), marks)
 
 
-def _against(title: str, quantity: str, values: Array) -> Chart:
+def _against(title: str, quantity: str, values: Array, names: list[str]) -> Chart:
+    """Synthetic against real `values`, of shape (2, things), with the name of each thing."""
     span = [min(values.min(), 0), values.max()]
-    marks: list[Mark] = [Line([span, span], colour=GREY, width=1, dashed=True), Points(list(values), size=6)]
+    notes = [f"{name}: real {real:.3g}, synthetic {made:.3g}" for name, real, made in zip(names, *values, strict=True)]
+    points = Points(list(values), size=6, notes=notes, keys=names)
+    marks: list[Mark] = [Line([span, span], colour=GREY, width=1, dashed=True), points]
     return Chart(title, (f"Real {quantity}", f"Synthetic {quantity}"), marks)
 
 
 @Figure
 def synthetic_populations(result: Landscape) -> Chart:
-    """Each substate's population in synthetic runs, against the real one."""
-    return _against("Populations", "population (%)", 100 * _dynamics(result).check.populations)
+    """The share of the frames that are nearest each substate's centre, in synthetic runs against real ones.
+
+    It differs from the substate's population, since a synthetic frame can be assigned only by the nearest centre.
+    """
+    shares = 100 * _dynamics(result).check.populations
+    names = [f"substate {substate}" for substate in range(shares.shape[1])]
+    return _against("Frames nearest each substate's centre", "frames nearest it (%)", shares, names)
 
 
 @Figure
 def synthetic_kurtosis(result: Landscape) -> Chart:
     """Each mode's kurtosis in synthetic runs, against the real one."""
-    return _against("Kurtosis of each mode", "excess kurtosis", _dynamics(result).check.kurtosis)
+    names = [f"mode {mode}" for mode in result.modes["mode"]]
+    return _against("Kurtosis of each mode", "excess kurtosis", _dynamics(result).check.kurtosis, names)
 
 
 @Figure
@@ -73,8 +85,8 @@ def synthetic_memory(result: Landscape) -> Chart:
         Line([lags, own.mean(axis=1)], name, colour, dashed=name != "real", band=(own.min(axis=1), own.max(axis=1)))
         for own, name, colour in zip(check.autocorrelation, ("real", "synthetic"), PALETTE, strict=False)
     ]
-    ticks = {"x": (lags[::3].tolist(), [f"{lag:g}" for lag in lags[::3]])}
-    return Chart("Memory", (f"Lag ({result.reading.time_unit})", "Autocorrelation"), marks, ticks, log="x")
+    ticks = {"x": time_ticks(lags, result.reading)}
+    return Chart("Memory", (time_label("Lag", result.reading), "Autocorrelation"), marks, ticks, log="x")
 
 
 @Figure

@@ -6,6 +6,7 @@ from saddleway.io import Molecule
 from saddleway.report.wording import ligand
 from saddleway.report.wording.states import duration
 from saddleway.results import Landscape, Pathways
+from saddleway.synthesis import Generator
 from saddleway.table import counted
 
 MDANALYSIS = "MDAnalysis: Michaud-Agrawal et al., J. Comput. Chem. 32, 2319 (2011)."
@@ -170,8 +171,11 @@ def _landscape(result: Landscape) -> list[str]:
     if result.dynamics:
         lag = duration(result.dynamics.generator.window * result.reading.time_step, result.reading.time_unit)
         sentences.append(
-            f"Synthetic runs use a reversible Markov chain between substates at a lag of {lag}, with a "
-            "stationary autoregression within each."
+            f"Synthetic runs switch between cells at a lag of {lag}, by the kinetic model where it has passage times, "
+            "and follow stretches of the real runs in between, with a stationary autoregression within each state."
+            if isinstance(result.dynamics.generator, Generator)
+            else f"Synthetic runs were checked with a reversible Markov chain between substates at a lag of {lag}, and "
+            "a stationary autoregression within each."
         )
     if result.binding:
         synthetic = counted(len(result.binding.synthetic), "synthetic conformer")

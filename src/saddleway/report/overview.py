@@ -2,11 +2,14 @@
 
 from math import isfinite, isnan
 
+import numpy as np
+
 from saddleway.figures.labels import duration
 from saddleway.kinetics import KineticModel
 from saddleway.report.things import Thing
 from saddleway.results import Landscape, Pathways
-from saddleway.table import counted, records
+from saddleway.results.gallery import ligand_atoms
+from saddleway.table import counted, listed, records
 
 MOST_CARDS = 8
 LEAST_SUPPORT = 0.7
@@ -21,16 +24,19 @@ def subject(result: Landscape | Pathways) -> str:
     reading, parts = result.reading, []
     if molecule := reading.molecule:
         name = f"{reading.topology.name}: " if reading.topology else ""
-        ends = f" ({molecule.labels[0]} to {molecule.labels[-1]})" * (molecule.n_residues > 1)
-        parts.append(f"{name}{counted(molecule.n_residues, 'residue')}{ends}")
+        ligands = np.unique(molecule.residue_of[ligand_atoms(molecule)])
+        labels = np.delete(molecule.labels, ligands)
+        ends = f" ({labels[0]} to {labels[-1]})" * (len(labels) > 1)
+        others = f" with {listed(molecule.names[ligands].tolist(), 3)}" * bool(len(ligands))
+        parts.append(f"{name}{counted(len(labels), 'residue')}{ends}{others}")
     length = f", {duration(reading.n_frames * reading.time_step, reading)}" if reading.dt else ""
     return " · ".join([*parts, f"{counted(len(reading.runs), 'run')}, {counted(reading.n_frames, 'frame')}{length}"])
 
 
 def cards(things: list[Thing]) -> list[Thing]:
     """The routes and the long-lived states, with intermediates and traps before end states."""
-    listed = [thing for thing in things if thing.share and thing.kind != "passing intermediate"]
-    return sorted(listed, key=lambda thing: thing.kind == "end state")[:MOST_CARDS]
+    weighed = [thing for thing in things if thing.share and thing.kind != "passing intermediate"]
+    return sorted(weighed, key=lambda thing: thing.kind == "end state")[:MOST_CARDS]
 
 
 def opening(result: Landscape | Pathways, things: list[Thing]) -> Thing:
@@ -57,7 +63,11 @@ def bar(thing: Thing) -> list[float]:
 def checks(result: Landscape | Pathways) -> list[Check]:
     """The verdict of each check that could be made."""
     if isinstance(result, Landscape):
-        return _model_checks(result.metastable.model) if result.metastable else []
+        found = _model_checks(result.model) if result.model else []
+        test = result.dynamics.check.kinetics if result.dynamics else None
+        if test and test.passed is not None:
+            found.append((test.passed, f"Synthetic kinetics {'agree' if test.passed else 'disagree'}"))
+        return found
     found = []
     if supports := [row["support"] for row in records(result.routes) if isfinite(row.get("support", float("nan")))]:
         search = result.settings.get("estimators", {}).get("routes", {})

@@ -47,7 +47,17 @@ def plot(chart: Chart) -> Json:
         if isinstance(mark, Arrow)
     ]
     arrows = [arrow | {"text": _text(arrow["text"])} for arrow in arrows]
-    return {"title": chart.title, "diagram": chart.diagram, "data": traces, "layout": layout, "arrows": arrows}
+    heights = {y for trace in traces for y in trace["y"]} if chart.diagram else set()
+    if flat := len(heights - {None}) == 1:  # Plotly would give a row of markers a square
+        layout["yaxis"]["range"] = [own + margin for own in heights - {None} for margin in (-0.01, 0.01)]
+    return {
+        "title": chart.title,
+        "diagram": chart.diagram,
+        "flat": flat,
+        "data": traces,
+        "layout": layout,
+        "arrows": arrows,
+    }
 
 
 def _axis(chart: Chart, name: str, label: str | None) -> Json:
@@ -78,7 +88,7 @@ def _traces(mark: Line | Points | Bars | Grid | Surface, chart: Chart) -> list[J
     linked["type"] = "scatter3d" if len(chart.axes) == 3 else "scatter"
     if isinstance(mark, Points):
         return [_points(mark, chart) | linked]
-    if not (mark.label or len(mark.notes) or len(mark.keys)):
+    if not (mark.label or mark.band or len(mark.notes) or len(mark.keys)):
         linked |= {"hovertemplate": "", "hoverinfo": "skip"}
     return [*_band(mark, chart), _line(mark, chart) | linked]
 

@@ -5,7 +5,7 @@ Each has one name, which is what figures and tables call it and link it by.
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -93,8 +93,11 @@ class Collection:
                 thing.shape = {"molecule": "modes", "weights": packed(result.coordinates[shown]), "note": note}
             yield thing
         swing = np.linspace(-SWING, SWING, 13)
-        for mode, facts in enumerate(readable_rows(result, result.modes, SHOWN_MODES) if in_modes else []):
+        for mode, facts in enumerate(readable_rows(result, result.modes, SHOWN_MODES)):
             thing = Thing(facts.pop("mode"), "mode", GREY, facts, f"--mode {mode + 1} -o mode{mode + 1}.pdb")
+            if not in_modes:
+                yield replace(thing, export="")
+                continue
             thing.shape = {
                 "molecule": "modes",
                 "weights": packed(np.outer(swing, np.arange(len(result.modes)) == mode)),
@@ -172,7 +175,7 @@ class Collection:
             thing.shape["note"] = whole
             if name in result.gallery.ligand_paths:
                 thing.shape["paths"] = packed(result.gallery.ligand_paths[name])
-                thing.shape["note"] += " Tubes follow the ligand's centre in this route's events."
+                thing.shape["note"] += " Tubes follow the ligand's centre out of the site in some of its events."
         elif result.structures is not None and row.get("nodes"):
             rows = result.network.nodes["row"].to_numpy()[np.array(row["nodes"].split(), int)]
             thing.shape = self._node_shape(result, rows, "The typical frame of each of its nodes.")

@@ -160,8 +160,9 @@ def route_gallery(result: Pathways, analysis: Analysis) -> Gallery:
         sample = sample_frames(replace(features, weights=frames.weights), None, _route_rows(result))
     else:
         sample = sample_frames(replace(analysis.features, weights=frames.weights), model, _route_rows(result))
-    unbiased = frames.weights is None  # the times of biased dynamics are not drawn
-    sample, molecule, space = sample.replace(model=model if unbiased else None), frames.reading.molecule, frames.space
+    # The model's times are not drawn if the runs were biased, or may have been steered.
+    physical = frames.weights is None and result.routes is not None and result.routes["direction"].nunique() > 1
+    sample, molecule, space = sample.replace(model=model if physical else None), frames.reading.molecule, frames.space
     if dataset and frames.reading.kind == "coordinates":
         return with_structures(sample, molecule, dataset.take, *_shown_rows(result), followed)
     if space and space.motions is not None:

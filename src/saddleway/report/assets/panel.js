@@ -140,7 +140,7 @@ function residueColours({ molecule, colour }, paired) {
   return (residue) => blend(ALONG_THE_CHAIN, residue / (molecule.labels.length - 1));
 }
 
-// A ligand's paths: thick for the routes that are shown, and thin for the others. They end `reach` Å from the centre.
+// A ligand's paths: thick for the routes that are shown, and thin for the others. They end `reach` Å from the site.
 function ligandTubes(move, centre, reach) {
   const mesh = new Mesh();
   const anyShown = shown.some((own) => own.thing.shape?.paths);
@@ -150,7 +150,7 @@ function ligandTubes(move, centre, reach) {
       // From the end that is nearer to the centre, so that a jump across the periodic box is left out.
       const points = path.map(move);
       if (distance(points[0], centre) > distance(points.at(-1), centre)) points.reverse();
-      const outside = points.findIndex((point) => distance(point, centre) > reach);
+      const outside = points.findIndex((point) => distance(point, points[0]) > reach);
       const inside = outside < 0 ? points : points.slice(0, outside);
       if (inside.length > 1) mesh.pipe(spline(inside, 3), radius, thing.colour, thing.name);
     }
@@ -171,7 +171,7 @@ function drawMolecule() {
       return own.thing.shape.steps ? quantile(radii, own.thing.kind === "mode" ? 1 : 0.75) : Math.max(radii[0], quantile(radii, 0.5));
     }),
   );
-  const tubes = ligandTubes(move, centre, radius + 8);
+  const tubes = ligandTubes(move, centre, Math.max(0.7 * radius, 14));
   radius += tubes.length ? 3 : 0.5;
   const traces = drawn.flatMap((own, k) => {
     const isMovie = own.thing.shape.steps;
