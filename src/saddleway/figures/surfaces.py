@@ -198,9 +198,13 @@ def _spread_out(places: Array, gap: float = 0.09) -> Array:
 
 
 def _states_beside(result: Pathways, route: int) -> list[int]:
-    """The intermediates and traps that are not on a route, though some of its events stray into them."""
-    routes = result.kinetics[0].states["routes"]
-    return [state for state, own in enumerate(routes) if state >= 2 and str(route) not in own.split()]
+    """The traps, and the intermediates that are not on a route, though some of its events stray into them."""
+    states = records(result.kinetics[0].states)
+    return [
+        k
+        for k, row in enumerate(states)
+        if k >= 2 and (row["kind"] == "trap" or str(route) not in row["routes"].split())
+    ]
 
 
 def _route_lines(

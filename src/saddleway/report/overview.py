@@ -34,9 +34,11 @@ def subject(result: Landscape | Pathways) -> str:
 
 
 def cards(things: list[Thing]) -> list[Thing]:
-    """The routes and the long-lived states, with intermediates and traps before end states."""
+    """The routes and the long-lived states, with end states and then traps last."""
     weighed = [thing for thing in things if thing.share and thing.kind != "passing intermediate"]
-    return sorted(weighed, key=lambda thing: thing.kind == "end state")[:MOST_CARDS]
+    return sorted(weighed, key=lambda thing: {"end state": 1, "trap": 2, "state apart": 3}.get(thing.kind, 0))[
+        :MOST_CARDS
+    ]
 
 
 def opening(result: Landscape | Pathways, things: list[Thing]) -> Thing:
