@@ -115,6 +115,13 @@ def test_features_that_cannot_work_are_refused(system, features, message):
         sw.landscape(**system[0], features=features)
 
 
+def test_torsions_are_those_that_the_selected_atoms_have(system):
+    options = {"select": "backbone", "modes": 4, "sample": 300, **system[0]}
+    assert sw.landscape(**options, features="torsions").metastable.model.slow.featurizer.names[0] == "ψ of MET1"
+    with pytest.raises(SaddlewayError, match="no complete side-chain torsion"):
+        sw.landscape(**options, features="sidechains")
+
+
 def test_a_table_beside_the_trajectory_supplies_its_features(system, tmp_path):
     files = system[0]
     hidden = switching(7)

@@ -27,14 +27,14 @@ def transition_states(result: Pathways, n: int, folder: PathLike, *, inputs: Any
     rows, route, rank = result.ensembles.rows[chosen], route[chosen], rank[chosen]
     table = DataFrame({"route": route, "committor": result.committor[rows], **result.reading.origins(rows)})
 
-    dataset = None
-    if result.reading.molecule and result.reading.kind == "coordinates":
-        dataset = io.reopen(result.reading, rows, inputs, analysed=False)
+    reading, times = result.reading, result.reading.times(rows)
+    has_atoms = reading.kind == "coordinates" and reading.topology is not None
+    names = [f"route{own}_{number}.pdb" for own, number in zip(route, rank, strict=True)]
     with new_folder(folder, "set of transition states", force=force, inputs=result.inputs) as draft:
-        if dataset and dataset.universe is not None:
-            names = [f"route{own}_{number}.pdb" for own, number in zip(route, rank, strict=True)]
-            times = result.reading.times(rows)
-            for k, piece in enumerate(dataset.pieces(1, np.arange(len(rows)))):
+        for _, places in reading.by_topology(rows) if has_atoms else ():
+            dataset = io.reopen(reading, rows[places], inputs, analysed=False)
+            for k, piece in zip(places, dataset.pieces(1), strict=True):
                 io.copy_frames(draft / names[k], dataset.universe, piece.parts, times[k : k + 1])
+        if has_atoms:
             table.insert(0, "structure", names)
         write_csv(table, draft / "frames.csv")

@@ -30,6 +30,13 @@ from saddleway.workflows.contact_frames import contact_maps, default_cutoff
 
 KINDS = ("contacts", "distances", "dihedrals", "sidechains", "torsions", "coordinates")
 """The backbone's torsions are "dihedrals", and "torsions" are those together with the side chains'."""
+_NEEDED = {
+    "contacts": "contact that changes",
+    "distances": "pair of atoms",
+    "dihedrals": "complete backbone dihedral",
+    "sidechains": "complete side-chain torsion",
+    "coordinates": "atom",
+}
 MOST_SITES = 32
 """`distances` are between at most so many atoms, evenly spread: 496 pairs."""
 SAMPLED_VALUES = 2**24
@@ -98,7 +105,10 @@ class FeatureChoice:
             )
         else:
             assert reading.molecule
-            parts = tuple(_featurizer(kind, dataset, cutoff) for kind in self.kinds)
+            found = (_featurizer(kind, dataset, cutoff) for kind in self.kinds)
+            parts = tuple(part for part in found if len(part.periods))
+            lacking = " and no ".join(_NEEDED[kind] for kind in self.kinds)
+            require(parts or not self.kinds, f"The selected atoms hold no {lacking}.")
             features = Features(Joined(parts) if parts else kinetic_featurizer(reading.molecule), dataset, reading.runs)
         if self:
             names = features.featurizer.names
@@ -152,10 +162,4 @@ def _featurizer(kind: str, dataset: io.Dataset, cutoff: float | None) -> Featuri
         featurizer = Distances.between(molecule, sites, MOST_SITES)
     else:
         featurizer = Torsions.of_backbone(molecule) if kind == "dihedrals" else Torsions.of_side_chains(molecule)
-    lacking = {
-        "contacts": "contact that changes",
-        "dihedrals": "complete backbone dihedral",
-        "distances": "pair of atoms",
-    }
-    require(len(featurizer.periods), f"The selected atoms hold no {lacking.get(kind, 'complete side-chain torsion')}.")
     return featurizer
