@@ -15,7 +15,7 @@ from saddleway.results import Landscape, Pathways
 from saddleway.results.gallery import typical_event
 from saddleway.runs import spaced
 from saddleway.store import Array
-from saddleway.table import listed
+from saddleway.table import listed, records
 
 N_BINS = 64
 SMOOTHING = 1.1
