@@ -5,6 +5,7 @@ The most similar real frame is bent into each synthetic one. Its small rigid gro
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
@@ -38,6 +39,8 @@ SETTLING = (0.2, 0.05, 0.01, 0.0)
 """The pull on the guide atoms in the last stages. It fades, since synthetic frames are not quite possible ones."""
 MOST_STRAIN = 0.35
 """In Å: how much a distance within a group may change. That is about 25° of a bond angle."""
+LEAST_ROOM = 0.7
+"""A frame is refused if two atoms end nearer than this share of the distance that they should keep."""
 FLAT_VOLUME, HANDED = 0.3, 0.95
 """An atom keeps its handedness if its bonds span more than this volume, in Å³, in this share of the real frames."""
 ATTEMPTS = ((0, 1.0), (1, 1.0), (2, 1.0), (0, 0.6), (0, 0.3), (0, 0.0))
@@ -96,6 +99,10 @@ class Backmapping:
         for_blocks(fill, len(xyz), 16)
         return self.bonds.repair(whole, np.zeros((whole[0].size, 0)))
 
+    @cached_property
+    def _radii(self) -> Array:
+        return np.where(np.isin(self.molecule.elements, ["H", "D"]), HYDROGEN_RADIUS, HEAVY_RADIUS)
+
     def _bend(self, template: Array, target: Array, share: float) -> Array:
         """A real frame with its guides led a `share` of the way to `target`."""
         real = superpose(template[None], target, self.guides)[0].astype(float)
@@ -103,12 +110,11 @@ class Backmapping:
         n_stages = int(np.linalg.norm(moves, axis=1).max() / STAGE) + 1
         leaders = self._leaders(real)
         step = moves / (n_stages * SWEEPS)
-        radii = np.where(np.isin(self.molecule.elements, ["H", "D"]), HYDROGEN_RADIUS, HEAVY_RADIUS)
         xyz, goal, turns = real.copy(), real[self.guides], np.tile([1.0, 0, 0, 0], (len(self.groups), 1))
         for stage, pull in enumerate([SETTLING[0]] * n_stages + list(SETTLING)):
             if stage <= n_stages:
                 pairs = KDTree(xyz).query_pairs(2 * HEAVY_RADIUS + STAGE / 2, output_type="ndarray")
-                limits = _least_distances(pairs, real, radii)
+                limits = _least_distances(pairs, real, self._radii)
             for _ in range(SWEEPS):
                 advance = step * (stage < n_stages)
                 lead = advance + pull * (goal - xyz[self.guides])
@@ -117,10 +123,14 @@ class Backmapping:
         return xyz
 
     def _is_sound(self, xyz: Array, template: Array) -> bool:
-        """False if a frame was forced through itself, which leaves a group out of shape or inside out."""
+        """False if a frame was forced through itself, which leaves overlaps, or a group out of shape or flattened."""
         both = np.array([xyz, template])
         bent, real = np.linalg.norm(both[:, self.spans[:, 0]] - both[:, self.spans[:, 1]], axis=2)
-        return bool((abs(bent - real) < MOST_STRAIN).all() and (_volumes(xyz, self.chiral) > 0).all())
+        near = KDTree(xyz).query_pairs(2 * HEAVY_RADIUS * LEAST_ROOM, output_type="ndarray")
+        gaps = np.linalg.norm(xyz[near[:, 0]] - xyz[near[:, 1]], axis=1)
+        roomy = (gaps > LEAST_ROOM * _least_distances(near, template.astype(float), self._radii)).all()
+        handed = (_volumes(xyz, self.chiral) > FLAT_VOLUME).all()
+        return bool(roomy and handed and (abs(bent - real) < MOST_STRAIN).all())
 
     def _leaders(self, xyz: Array) -> Array:
         """The place in `guides` of the atom that each atom moves with: the nearest, of its own residue if it can be."""
