@@ -45,12 +45,12 @@ def draw(chart: Chart, ax: Any = None) -> Any:
     with matplotlib.rc_context({"text.parse_math": False}):  # a $ in a residue's name is not mathematics
         for mark in chart.marks:
             _draw_mark(mark, ax, dimensions)
-        ax.set_title(chart.title, loc="left", fontsize="medium")
+        ax.set_title(chart.title, loc="left", fontsize="medium", parse_math=False)
         for name, label in zip("xyz"[:dimensions], chart.axes, strict=False):
             axis = getattr(ax, f"{name}axis")
-            axis.set_label_text(label or "")
+            axis.set_label_text(label or "", parse_math=False)
             if label is None or name in chart.ticks:
-                axis.set_ticks(*chart.ticks.get(name, ([], [])), fontsize="small")
+                axis.set_ticks(*chart.ticks.get(name, ([], [])), fontsize="small", parse_math=False)
         _add_legend(ax, below=0.02 if chart.axes[0] is None else 0.15)
     if chart.equal:
         ax.set_aspect("equal")
