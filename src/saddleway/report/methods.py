@@ -184,6 +184,11 @@ def _landscape(result: Landscape) -> list[str]:
             "were superposed on that chain. Pairs of Cα (or C4′) atoms with the partner were clashes within "
             f"{result.settings['clash']:g} Å, and contacts from there to {result.settings['binding_cutoff']:g} Å."
         )
+        if "score_low" in result.binding.ranking:
+            sentences.append(
+                "States were ranked by how closely their real frames kept the contact distances of the complex, with a "
+                "penalty for overlap; 95% intervals are from resampling blocks of time."
+            )
         if "score_low" in result.binding.ranking.columns:
             sentences.append(
                 "States were ranked by the mean similarity of their real frames' contact distances to those of the "
