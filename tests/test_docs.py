@@ -18,6 +18,11 @@ def test_the_tutorials_run(page, language, runner, tmp_path):
     run_blocks(page, language, runner, tmp_path)
 
 
+@pytest.mark.parametrize("page", ["conformational-change.md", "ligands.md"])
+def test_the_guides_to_end_states_run(page, tmp_path):
+    run_blocks(page, "sh", ["bash", "-ec"], tmp_path)
+
+
 def test_the_guide_to_biased_runs_runs(tmp_path):
     run_blocks("metadynamics.md", "python", [sys.executable, "-c"], tmp_path)
 
