@@ -123,6 +123,7 @@ def implied_timescales(result: Landscape | Pathways) -> Chart:
     """The slowest timescales against the lag, with their intervals. They are level where the model is Markovian."""
     model, reading = named_model(result)[0], result.reading
     found, marks = model.timescales, list[Mark]()
+    assert found
     lags, times, low, high = (own * reading.time_step for own in (found.lags, found.timescales, found.low, found.high))
     for process in np.flatnonzero(np.isfinite(times).any(axis=0)).tolist():
         name, known = f"process {process + 1}", np.isfinite(times[:, process])
@@ -145,6 +146,7 @@ def chapman_kolmogorov(result: Landscape | Pathways) -> Chart:
     """Each state's chance of being occupied again a time later: predicted (line), and observed (points and band)."""
     (model, names, keys), reading = named_model(result), result.reading
     test, marks, palette = model.chapman_kolmogorov, list[Mark](), colours(result)
+    assert test
     times = test.lags * reading.time_step
     for state, (name, key) in enumerate(zip(names, keys, strict=True)):
         predicted, observed = test.predicted[:, state], test.observed[:, state]

@@ -82,7 +82,7 @@ def checks(result: Landscape | Pathways) -> list[Check]:
 
 
 def _model_checks(model: KineticModel) -> list[Check]:
-    if model.timescales is None:
+    if model.chapman_kolmogorov is None:
         return []
     if not model.conclusive:
         return [(False, "Runs too short for a kinetic model")]

@@ -16,7 +16,7 @@ from saddleway.table import readable, records
 
 MOST_ROWS = 200
 TIME = re.compile(r"(.*_)?(time|lifetime|timescale|lag|passage|duration)")
-SHARE = re.compile(r"(.*_)?(population|share|support|agreement|shift|variance_explained)|share_of_.*|in_S\d+")
+SHARE = re.compile(r"(.*_)?(population|share|support|agreement|shift|variance_explained)|share_.*|in_S\d+")
 RATE = re.compile(r"(.*_)?rate|k_off")
 UNITS = {
     "rmsf": "Å",
@@ -106,6 +106,8 @@ def _name(result: Landscape | Pathways, runs: list[str], column: str, row: dict[
         return state_name(value, row.get("graph", "both"))
     if column == "direction" and isinstance(result, Pathways):
         return transition_name(result, value)
+    if column == "path" and isinstance(value, str):
+        return " → ".join(f"substate {step}" if step.isdigit() else step for step in value.split(" > "))
     if column == "quantity":
         return value if value.startswith("k_") else value.replace("_", " ")
     if isinstance(value, bool):
