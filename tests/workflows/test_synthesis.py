@@ -198,6 +198,8 @@ def test_the_command_writes_paths_and_counts_the_real_ones(ring, command, tmp_pa
     assert summary["real_forward"] + summary["real_backward"] == pytest.approx(passages, rel=0.03)
     lengths = [len(np.load(path)) for path in sorted((tmp_path / "out").glob("run*.npy"))]
     assert lengths == pd.read_csv(tmp_path / "out/starts.csv")["frames"].tolist()
+    ends = [tmp_path / "out/from.npy", tmp_path / "out/to.npy"]
+    assert len(sw.pathways(sorted((tmp_path / "out").glob("run*.npy")), states=ends).events) == 70
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from saddleway.store import Array, Record
 TOLERANCE = 1.4
 """A synthetic figure may be off by this factor, beyond `STANDARD_ERRORS` of its own sampling noise."""
 STANDARD_ERRORS = 2.5
+N_DRAWS = 40
+"""Of Poisson counts at the real rates. They give that noise to 11%."""
 FEWEST_PASSAGES = 5
 """A figure is compared only if the real runs make so many passages, and the synthetic ones are expected to."""
 
@@ -28,38 +30,31 @@ class KineticCheck(Record):
     @classmethod
     def of(cls, real: Visits, synthetic: Visits, names: list[str], *, in_frames: bool) -> Self:
         """From the visits that each kind of run pays to the cores of the states with these `names`."""
-        real_rates, rates = (own.exits / np.maximum(own.times, 1)[:, None] for own in (real, synthetic))
+        real_rates = real.exits / np.maximum(real.times, 1)[:, None]
         expected = real_rates * synthetic.times[:, None]
         # A step too rare for so few synthetic frames keeps its real rate, so that its noise spoils no other figure.
-        rates = np.where(np.maximum(expected, synthetic.exits) >= FEWEST_PASSAGES, rates, real_rates)
-        evidence = weakest_links(expected) * (weakest_links(real.exits) >= FEWEST_PASSAGES)
-        evidence = evidence * (evidence >= FEWEST_PASSAGES) * ~np.eye(len(names), dtype=bool)
-        both_ways = np.minimum(evidence, evidence.T)
-        chains = [_chain(own, real.times) for own in (real_rates, rates)]
-        models = list(map(RateModel.of, chains))
+        counted = np.maximum(expected, synthetic.exits) >= FEWEST_PASSAGES
 
-        # A population is a ratio of two rates, each with its own noise.
-        rows = [
-            ("population", name, *(own.populations[state] for own in models), both_ways[state].max() / 2)
-            for state, name in enumerate(names)
-        ]
-        # A chain that has fallen apart has lost its slowest processes.
-        timescales = np.r_[
-            [np.inf] * max(len(chains[0].timescales) - len(chains[1].timescales), 0), chains[1].timescales
-        ]
-        for rank, shape in enumerate(chains[0].spectrum[1].T):
-            n_passages = both_ways[shape.argmin(), shape.argmax()]
-            rows.append(("timescale", str(rank + 1), chains[0].timescales[rank], timescales[rank], n_passages))
-        for source, target in np.argwhere(evidence):
-            times = [own.passage_times[source, target] for own in models]
-            if np.isinf(times[0]):  # the runs never come back, so only the direct step has a time
-                with np.errstate(divide="ignore"):
-                    times = [1 / own[source, target] for own in (real_rates, rates)]
-            rows.append(("passage time", f"{names[source]} → {names[target]}", *times, evidence[source, target]))
+        def figures(exits: Array) -> Array:
+            """Half an exit stands in for none, which would give an infinite time."""
+            rates = np.maximum(exits, 0.5) / np.maximum(synthetic.times, 1)[:, None]
+            return _figures(np.where(counted, rates, real_rates), real.times)
 
-        table = DataFrame(rows, columns=["quantity", "of", "real", "synthetic", "passages"])
-        table = table[(table["passages"] > 0) & np.isfinite(table["real"])]
-        allowed = TOLERANCE * np.exp(STANDARD_ERRORS / np.sqrt(table.pop("passages")))
+        evidence = (weakest_links(expected) >= FEWEST_PASSAGES) & (weakest_links(real.exits) >= FEWEST_PASSAGES)
+        np.fill_diagonal(evidence, False)
+        both_ways, shapes = evidence & evidence.T, _chain(real_rates, real.times).spectrum[1].T
+        # A timescale is that of the exchange between the states at the two extremes of its eigenvector.
+        resolved = [both_ways[shape.argmin(), shape.argmax()] for shape in shapes]
+        labels = [("population", name) for name in names] + [("timescale", str(k + 1)) for k in range(len(names))]
+        labels += [("passage time", f"{source} → {target}") for source in names for target in names]
+        table = DataFrame(labels, columns=["quantity", "of"])
+        table = table.assign(real=_figures(real_rates, real.times), synthetic=figures(synthetic.exits))
+        compared = np.r_[both_ways.any(axis=1), resolved, [0] * (len(names) - len(resolved)), evidence.ravel()] > 0
+        compared &= np.isfinite(table["real"].to_numpy())
+
+        draws = np.random.default_rng(0).poisson(expected, (N_DRAWS, *expected.shape))
+        noise = np.log([figures(draw)[compared] for draw in draws]).std(axis=0)
+        table, allowed = table[compared], TOLERANCE * np.exp(STANDARD_ERRORS * noise)
         passed = (table["synthetic"] / table["real"]).between(1 / allowed, allowed)
         return cls(table.assign(allowed=allowed, passed=passed), in_frames)
 
@@ -73,6 +68,16 @@ class KineticCheck(Record):
         table = self.figures
         scale = np.where(table["quantity"] == "population", 1, dt)
         return table.assign(real=table["real"] * scale, synthetic=table["synthetic"] * scale)
+
+
+def _figures(rates: Array, times: Array) -> Array:
+    """The n states' populations, n timescales padded with NaN, and the n × n passage times, end to end."""
+    chain = _chain(rates, times)
+    model = RateModel.of(chain)
+    # Where the runs never come back, only a direct step has a time.
+    direct = np.divide(1, rates, out=np.full(rates.shape, np.inf), where=rates > 0)
+    passages = np.where(np.isinf(model.passage_times), direct, model.passage_times)
+    return np.r_[model.populations, chain.timescales, [np.nan] * (len(rates) - len(chain.timescales)), passages.ravel()]
 
 
 def _chain(rates: Array, times: Array) -> MarkovModel:

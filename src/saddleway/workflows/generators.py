@@ -3,7 +3,7 @@
 import numpy as np
 
 from saddleway import io
-from saddleway.features import Features
+from saddleway.features import Features, InMemory
 from saddleway.kinetics import Visits, assign_cells
 from saddleway.kinetics.slow import moving_average
 from saddleway.metrics import group_means
@@ -31,7 +31,8 @@ def fit_generator(result: Landscape, dataset: io.Dataset, features: Features) ->
     states, space, w, fit = result.required_states(), result.space, result.coordinates, ReadoutFit()
     if not states.model.has_times:
         return None
-    sample = fit.draw(w, dataset, features, states.model)
+    source = dataset if isinstance(features.source, InMemory) else features.source
+    sample = fit.draw(w, source, features, states.model)
     if states.molecule and dataset.selection and space.reference is not None:
         part = dataset.selection.representative_part
         atoms = part[1] if part else np.arange(states.molecule.n_atoms)
@@ -42,7 +43,7 @@ def fit_generator(result: Landscape, dataset: io.Dataset, features: Features) ->
 
     # Linear maps drop small motions. The slow coordinates may use those, and then misread even real frames.
     frames, y = SyntheticFrames.of(result, readout), generator.points(w, sample.rows)
-    can_measure = features.source is dataset and (readout or frames.molecule is states.molecule)
+    can_measure = features.source is source and (readout or frames.molecule is states.molecule)
     if can_measure and sample.frames[0].size <= WIDEST_CHECKED:
         seen = None if readout and readout.zmatrix else states.model.slow.transform(frames.like_input(y))
         if seen is None or sample.shows_states(seen):

@@ -141,6 +141,10 @@ class Synthesis:
             if self.molecule:
                 io.write_pdb(draft / "topology.pdb", self.molecule, self.frames.structures(self.first_frames[:1]))
             write_csv(self.starts, draft / "starts.csv")
+            if self.paths:  # the end states, as `pathways` takes them
+                firsts = self.paths.paths.begins()
+                np.save(draft / "from.npy", firsts)
+                np.save(draft / "to.npy", np.roll(firsts, -1))
             if len(self) == 1 or current().client or self.frames.backmapping:  # too large to send to each worker
                 self._write(draft, range(len(self)))
             else:  # the XTC encoder holds the GIL
@@ -160,7 +164,8 @@ class Synthesis:
                 io.write_xtc(path.with_suffix(".xtc"), map(self.frames.structures, blocks), self.dt)
 
     def _joined(self, finish: Callable[[Array], Array], run: int) -> Array:
-        check_memory(float(self.lengths[run]) * finish(self.first_frames[:1]).nbytes, "This run", "Use save().")
+        if self.lengths[run] > BLOCK:  # asking the system takes longer than making a short path
+            check_memory(float(self.lengths[run]) * finish(self.first_frames[:1]).nbytes, "This run", "Use save().")
         return io.join(map(finish, self._points(run)), int(self.lengths[run]))
 
     def _cells(self, generator: Generator, run: int) -> Iterator[Array]:
