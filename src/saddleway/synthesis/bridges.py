@@ -64,7 +64,7 @@ class Bridges:
 
     def cells(self, departure: Stretches, rng: np.random.Generator) -> Array:
         """The cell of each frame of the path that begins with one stretch."""
-        pieces = [self.walk.labels[departure.row + departure.direction * np.arange(departure.length + 1)]]
+        pieces = [self.walk.labels[departure.row + departure.direction * np.arange(int(departure.length) + 1)]]
         while len(further := self.walk.cells(pieces[-1][-1], STRETCHES_AT_ONCE, rng)):
             pieces.append(further)
         return np.concatenate(pieces)
