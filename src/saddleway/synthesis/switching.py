@@ -125,7 +125,7 @@ class Switching(Record):
         ends = self.parents[self.labels[rows]], self.parents[self.labels[rows + self.lag]]
         return Stretches(
             np.r_[rows, rows + self.lag],
-            np.repeat(np.int8([1, -1]), len(rows)),
+            np.repeat(np.array([1, -1], np.int8), len(rows)),
             np.full(2 * len(rows), self.lag, np.int32),
             np.concatenate([weights[ends] for weights in self._weights]),
         )
