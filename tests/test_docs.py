@@ -23,8 +23,9 @@ def test_the_guides_to_end_states_run(page, tmp_path):
     run_blocks(page, "sh", ["bash", "-ec"], tmp_path)
 
 
-def test_the_guide_to_biased_runs_runs(tmp_path):
-    run_blocks("metadynamics.md", "python", [sys.executable, "-c"], tmp_path)
+@pytest.mark.parametrize("page", ["metadynamics.md", "extending.md"])
+def test_the_short_guides_run(page, tmp_path):
+    run_blocks(page, "python", [sys.executable, "-c"], tmp_path)
 
 
 def test_the_loop_with_openmm_runs(tmp_path):
