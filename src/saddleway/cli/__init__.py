@@ -115,6 +115,7 @@ def console() -> None:
     # Imports make many objects and little garbage; collecting among them, at exit too, would cost a tenth of a run.
     gc.set_threshold(200_000)
     sys.unraisablehook = lambda _: None  # a reader that failed to open complains again when it is collected
+    logging.raiseExceptions = False  # a closed pipe, as after `| head`, ends the messages and not the analysis
     status = main()
     gc.freeze()
     sys.exit(status)
