@@ -72,6 +72,17 @@ def test_the_surface_has_each_well_in_its_place_and_at_its_depth(wells):
     np.testing.assert_allclose(depths, np.log(counts[0] / counts), atol=0.35)
 
 
+def test_the_surface_of_biased_runs_is_reweighted():
+    rng = np.random.default_rng(1)
+    state = toys.switching(20_000, [0.5, 0.5], 20, rng)
+    frames = WELLS[state] + rng.normal(0, 0.5, (len(state), 2))
+    result = sw.landscape(frames, weights=np.where(state, 0.05, 1.0), ordered=True, sample=500)
+    (surface,) = marks(sw.figures.free_energy_surface.chart(result), Surface)
+    depth = surface.values[abs(surface.y - 1).argmin(), abs(surface.x - 3).argmin()]
+    assert depth == pytest.approx(np.log(20 * np.mean(state == 0) / np.mean(state == 1)), abs=0.3)
+    assert "implied_timescales" not in views(result)
+
+
 def test_the_network_has_the_times_of_the_table_in_the_words_of_the_findings(wells):
     result = wells[0]
     chart = sw.figures.state_network.chart(result)

@@ -88,7 +88,7 @@ def test_from_a_state_to_its_structure_and_its_frames(width, hinge, visit, comma
     click_tag(page, "free_energy_surface", "S3")
     expect_in_panel(page, "S3")
     assert abs(vertices(page) - straight).max() > 5
-    assert page.evaluate(f"{MOLECULE}.data.map((trace) => trace.mode ?? trace.type)") == ["mesh3d", "lines", "text"]
+    assert page.evaluate(f"{MOLECULE}.data.map((trace) => trace.mode ?? trace.type)") == ["mesh3d", "lines"]
     click_tag(page, "state_network", "S2")
     expect_in_panel(page, "S2")
 

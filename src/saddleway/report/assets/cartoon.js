@@ -136,10 +136,13 @@ function spread(molecule, frames, colour) {
   return polylines.length ? [lines(polylines, colour, 1.5, 0.35)] : [];
 }
 
+// As annotations of the scene, which no ribbon hides.
 function residueLabels(molecule, frame, residues) {
-  const [x, y, z] = range(3).map((axis) => residues.map((residue) => frame[residue][axis]));
-  const text = residues.map((residue) => escaped(molecule.labels[residue]));
-  return { type: "scatter3d", mode: "text", x, y, z, text, textfont: { size: 11, color: "#111" }, hoverinfo: "skip" };
+  const look = { showarrow: false, yshift: 14, font: { size: 11, color: "#111" }, bgcolor: "rgba(255, 255, 255, 0.6)" };
+  return residues.map((residue) => {
+    const [x, y, z] = frame[residue];
+    return { x, y, z, text: escaped(molecule.labels[residue]), ...look };
+  });
 }
 
 // The colour at `place`, from 0 to 1, along a list of colours "#rrggbb".

@@ -186,12 +186,12 @@ function drawMolecule() {
   const side = 1.6 * BOX * zoom;
   const scene = {
     ...{ xaxis: axis(0), yaxis: axis(1), zaxis: axis(2), aspectmode: "manual", aspectratio: { x: side, y: side, z: side } },
+    annotations: residueLabels(molecule, frames[step], named),
     camera: { eye: { x: 0, y: 0, z: 2 }, up: { x: 0, y: 1, z: 0 }, center: { x: 0, y: 0, z: 0 } },
   };
   const title = drawn.map((own) => own.thing.name).join(" and ");
   byId("step-name").textContent = thing.shape.steps?.[step] ?? "";
-  const all = [...traces, ...tubes, residueLabels(molecule, frames[step], named)];
-  return draw(byId("molecule"), { title, file: `structure ${title}`, data: all, layout: { scene, showlegend: false } });
+  return draw(byId("molecule"), { title, file: `structure ${title}`, data: [...traces, ...tubes], layout: { scene, showlegend: false } });
 }
 
 // A transition plays from its start and begins again; a mode swings to and fro.
