@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from saddleway import io
-from saddleway.errors import SaddlewayError, require
+from saddleway.errors import require
 from saddleway.features import superpose
 from saddleway.mapper import Mapper, equal_width_edges
 from saddleway.notices import Notice, wording
@@ -117,17 +117,13 @@ def pathways(
     """
     paper = recipe if isinstance(recipe, PaperRecipe) else PaperRecipe() if recipe == "paper" else None
     require(paper or recipe == "default", f"--recipe is 'default' or 'paper', not {recipe!r}.")
-    require(
-        states is None or (native is None and native_pairs is None), "Give native contacts or two states, not both."
-    )
-    require(
-        states is None or (len(states) == 2 and all(own is not None for own in states)), "Give both --from and --to."
-    )
+    _check_ends(states, native is not None or native_pairs is not None)
     names = checked_names(names) or structure_names(states or (None, None))
-    others = {"--native": native, "--native-pairs": native_pairs, "--from and --to": states, "--features": features}
-    others |= {"--recipe paper": paper, "--landscape": runs if isinstance(runs, Landscape) else None}
-    for flag in (flag for flag, value in others.items() if value is not None and ligand is not None):
-        raise SaddlewayError(f"--ligand has its own features and end states, bound and unbound. Leave out {flag}.")
+    if ligand is not None:
+        others = {"--native": native, "--native-pairs": native_pairs, "--from and --to": states, "--features": features}
+        others |= {"--recipe paper": paper, "--landscape": runs if isinstance(runs, Landscape) else None}
+        unused = ", ".join(flag for flag, value in others.items() if value is not None)
+        require(not unused, f"--ligand has its own features and end states, bound and unbound. Leave out {unused}.")
     require(
         temperature is None or 0 < temperature < np.inf, f"--temperature must be positive, in K, not {temperature}."
     )
@@ -175,6 +171,12 @@ def pathways(
             given = None if states is None else partial(spelled.ends, states, names=names)
             result = _analyse(analysis, given, contacts, names, group_labels, paper, settings, ancestry)
         return _with_structures(result, dataset).replace(gallery=route_gallery(result, analysis))
+
+
+def _check_ends(states: tuple[Any, Any] | None, has_native: bool) -> None:
+    if states is not None:
+        require(not has_native, "Give native contacts or two states, not both.")
+        require(len(states) == 2 and all(state is not None for state in states), "Give both --from and --to.")
 
 
 def _analyse(
