@@ -62,7 +62,7 @@ def readable_rows(result: Landscape | Pathways, table: DataFrame | None, at_most
     hidden -= {"unit"} if "quantity" in table.columns else set()
     runs, rows = run_names(result.reading), []
     for row in records(table.head(at_most)):
-        cells = {}
+        cells = {"event": str(len(rows))} if "row_start" in row else {}
         for column, value in row.items():
             if column not in hidden:
                 interval = [row[limit] for limit in limits.get(column, ())]

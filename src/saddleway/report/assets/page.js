@@ -38,7 +38,17 @@ document.querySelectorAll("figure, .table, main").forEach((part) => resized.obse
 addEventListener("beforeprint", () => {
   figures.filter((figure) => !figure.plot && figure.checkVisibility()).forEach(drawView);
   showContacts();
+  // A 3-D view is blank on paper, so a still copy of it is laid over it.
+  for (const box of document.querySelectorAll(".plot")) {
+    const canvas = box._fullLayout?.scene?._scene?.glplot?.canvas;
+    if (!canvas) continue;
+    box._fullLayout.scene._scene.glplot.redraw();
+    const still = element("canvas", { className: "still", width: canvas.width, height: canvas.height });
+    still.getContext("2d").drawImage(canvas, 0, 0);
+    canvas.after(still);
+  }
 });
+addEventListener("afterprint", () => document.querySelectorAll(".still").forEach((still) => still.remove()));
 
 document.addEventListener("click", ({ target, shiftKey }) => {
   const figure = target.closest("figure");

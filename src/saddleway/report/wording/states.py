@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from math import expm1, isfinite, isnan
 from typing import TYPE_CHECKING, Any
 
-from saddleway.io.tables.weights import GAS_CONSTANT
 from saddleway.table import counted, listed, readable, records
 
 if TYPE_CHECKING:
@@ -95,6 +94,8 @@ def _reweighted(result: Landscape, states: list[dict[str, Any]]) -> list[str]:
 def _energy(result: Landscape, value: float, low: float, high: float) -> str:
     """A free energy in kT, or in kJ/mol if the temperature is known."""
     temperature = result.settings.get("temperature")
+    from saddleway.io.tables.weights import GAS_CONSTANT  # late, since it brings SciPy and pandas
+
     scale, unit = (GAS_CONSTANT * temperature, "kJ/mol") if temperature else (1, "kT")
     return f"{scale * value:+.1f} {unit} ({scale * low:+.1f} to {scale * high:+.1f})".replace("-", "−")
 
