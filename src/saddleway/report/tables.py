@@ -60,7 +60,7 @@ def readable_rows(result: Landscape | Pathways, table: DataFrame | None, at_most
     hidden |= {"from", "to"} if "direction" in table.columns and isinstance(result, Pathways) else set()
     units = UNITS | ({"amplitude": "Å"} if isinstance(result, Landscape) and result.space.is_cartesian else {})
     hidden -= {"unit"} if "quantity" in table.columns else set()
-    runs, rows = run_names(result.reading), []
+    runs, rows = run_names(result.reading), list[Row]()
     for row in records(table.head(at_most)):
         cells = {"event": str(len(rows))} if "row_start" in row else {}
         for column, value in row.items():
