@@ -158,3 +158,17 @@ def test_angles_are_told_from_switches_and_from_bounded_values():
     }
     values = np.column_stack([values for values, _ in columns.values()]).astype(np.float32)
     np.testing.assert_allclose(find_periods(values[:-1], values[1:]), [p for _, p in columns.values()], rtol=1e-3)
+
+
+def test_a_state_that_is_visited_once_is_reported_without_times():
+    states = np.zeros((1, 1500), int)
+    states[0, 500:700] = 1
+    model = fit(in_wells(states, [[0, 0], [12, 0]], np.random.default_rng(10)))
+    assert np.mean(model.labels == states[0]) > 0.99 and not model.conclusive
+
+
+def test_few_slow_straight_passages_still_divide_two_states():
+    ramp = np.clip(3 * np.sin(2 * np.pi * np.arange(1200) / 80), -1, 1)
+    model = fit([8 * ramp[:, None] + noise((1, 1200, 1), 1, np.random.default_rng(11))[0]])
+    assert model.n_states == 2
+    assert not (model.kinetics.lifetimes[1] > 40).any() and not (model.kinetics.lifetimes[2] < 40).any()

@@ -6,10 +6,11 @@ middle of a basin than crosses the barrier around it, whereas in a single basin,
 """
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from saddleway.kinetics.estimates import FEW_RESAMPLES, Discretisation, Estimate
+from saddleway.kinetics.estimates import FEW_RESAMPLES, Discretisation
 from saddleway.store import Array
 
 
@@ -27,6 +28,9 @@ class BarrierSearch:
         the number of crossings that were counted.
     noise_barrier
         In kT: what the uneven shapes of cells can make of a flat surface.
+    plain_barrier
+        In kT. One so high needs only the test of its counts: crossed once or twice, it could not survive resampling.
+        Its basins are then reported, without any time between them.
     unmixed
         In kT. A shorter lag shows more of a barrier, but cells that have not mixed make rougher cuts. Both
         `least_barrier` and `noise_barrier` are then raised by this much.
@@ -35,27 +39,33 @@ class BarrierSearch:
     """
 
     least_barrier: float = 0.8
-    sigmas: float = 3.0
+    sigmas: float = 2.5
     noise_barrier: float = 0.2
+    plain_barrier: float = 2.5
     unmixed: float = 0.4
     n_directions: int = 8
 
     def fit(self, data: Discretisation, mixing_lag: int) -> Array:
         """The basin of each cell, numbered from 0: at the mixing lag, or at a quarter of it if that shows more."""
-        basins = self._at(data.at(mixing_lag))
+        basins = self._at(data, mixing_lag)
         if mixing_lag == 1:
             return basins
         bars = {name: getattr(self, name) + self.unmixed for name in ("least_barrier", "noise_barrier")}
-        return max(basins, replace(self, **bars)._at(data.at(max(mixing_lag // 4, 1))), key=np.max)
+        return max(basins, replace(self, **bars)._at(data, max(mixing_lag // 4, 1)), key=np.max)
 
-    def _at(self, estimate: Estimate) -> Array:
+    def _at(self, data: Discretisation, lag: int) -> Array:
+        estimate = data.at(lag)
         counts, model = estimate.counts.matrix, estimate.model
         seen = (counts + counts.T) / 2
-        # Flux is in crossings: one that goes straight over a cut adds lag / 2 to the symmetrised counts.
         one_way = np.where(model.component[:, None] == model.component, 0, seen)
-        models = (model, *estimate.resamples(FEW_RESAMPLES))
-        fluxes = np.array([own.joint * counts.sum() + one_way for own in models]) * (2 / model.lag)
-        return self.divide(fluxes, seen * (2 / model.lag))
+        if len(data.resampling.blocks) > len(data.runs):
+            # Blocks of one run hold passages without their returns. A model would take that for a slope.
+            resamples = [(own + own.T) / 2 for own in islice(estimate.counts.resampled(data.resampling), FEW_RESAMPLES)]
+        else:
+            resamples = [own.joint * counts.sum() + one_way for own in estimate.resamples(FEW_RESAMPLES)]
+        # Flux is in crossings: one that goes straight over a cut adds lag / 2 to the symmetrised counts.
+        fluxes = np.array([model.joint * counts.sum() + one_way, *resamples]) * (2 / lag)
+        return self.divide(fluxes, seen * (2 / lag))
 
     def divide(self, fluxes: Array, seen: Array) -> Array:
         """The basin of each cell, from symmetric matrices of crossings.
@@ -97,7 +107,8 @@ class BarrierSearch:
             shallower = near if wells[cut] < cut else far
             memory = _slow_directions(fluxes[0][np.ix_(shallower, shallower)], 1)[0].max(initial=0)
             height = barriers[cut] + _hidden_depth(memory)
-            if height > best and barriers[cut] > self.noise_barrier + self.sigmas * np.std(well - top):
+            needed = min(self.noise_barrier + self.sigmas * np.std(well - top), self.plain_barrier)
+            if height > best and barriers[cut] > needed:
                 best, side = height, sides[:, 1] > 0
         return side
 

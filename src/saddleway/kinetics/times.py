@@ -106,6 +106,7 @@ class Evidence:
                         totals(arrivals, 0 * visits.state, 1),
                     )
                     passages[:, source, target] = (times / counts)[:, 0]
+            drift = np.fmax(abs(drift), self._disagreement(lifetimes[0], visits) / 2)
             lifetime_evidence = exits.sum(axis=1) + unseen * (together.sum(axis=1) > 1)
             passage_times = self._times(passages, drift, evidence, waited, seen, resampling)
             passage_times[:, np.arange(n), np.arange(n)] = np.nan
@@ -118,6 +119,16 @@ class Evidence:
                 seen,
                 rates,
             )
+
+    def _disagreement(self, lifetimes: Array, visits: Visits) -> float:
+        """The largest logarithmic gap between a lifetime and its direct count, less that count's standard error.
+
+        Only states are compared whose visits mostly end within their runs.
+        """
+        exits = visits.exits.sum(axis=1)
+        counted = exits >= np.maximum(np.bincount(visits.state, minlength=visits.n_states) / 2, self.fewest_passages)
+        gaps = abs(np.log(lifetimes * exits / visits.times)) - 1 / np.sqrt(exits)
+        return float(gaps[counted].max(initial=0))
 
     def _contradicted(self, rates: RateModel, visits: Visits) -> Array:
         """Whether the model has far more exits from each state than the runs show, as noise at a boundary makes it.

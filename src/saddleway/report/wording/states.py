@@ -62,7 +62,9 @@ def percent(share: float) -> str:
 
 def _one_state(model: KineticModel, time_step: float, unit: str) -> str:
     if not model.conclusive:
-        return "These runs are too short to tell: they find no barrier, but have not come back to where they have been."
+        return (
+            "These runs are too short to tell: they show no clear barrier, but do not last long enough to rule one out."
+        )
     slowest = model.markov.timescales[0]
     relaxes = (
         f"in {duration(slowest * time_step, unit)}"
