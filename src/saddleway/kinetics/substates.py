@@ -13,10 +13,10 @@ from saddleway.runs import Runs
 from saddleway.store import Array
 
 
-def shares_in_states(labels: Array, n: int, model: KineticModel) -> Array:
-    """The share of each substate's frames that is in each metastable state, of shape (n, states)."""
-    table = contingency(labels, n, model.labels, model.n_states)
-    return table / np.maximum(table.sum(axis=1, keepdims=True), 1)
+def shares_in_states(labels: Array, n: int, model: KineticModel, weights: Array | None = None) -> Array:
+    """The share of each substate's frames, or of their `weights`, in each metastable state; shape (n, states)."""
+    table = contingency(labels, n, model.labels, model.n_states, weights)
+    return table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300)
 
 
 def populations(

@@ -41,9 +41,9 @@ def group_means(points: Array, groups: Array, n_groups: int, weights: Array | No
     return sums / np.where(totals > 0, totals, 1)[:, None]
 
 
-def contingency(first: Array, n_first: int, second: Array, n_second: int) -> Array:
-    """How many rows have each pair of labels, of shape (n_first, n_second)."""
-    return np.bincount(first.astype(int) * n_second + second, minlength=n_first * n_second).reshape(n_first, n_second)
+def contingency(first: Array, n_first: int, second: Array, n_second: int, weights: Array | None = None) -> Array:
+    """How many rows have each pair of labels, or their total weight, of shape (n_first, n_second)."""
+    return np.bincount(first.astype(int) * n_second + second, weights, n_first * n_second).reshape(n_first, n_second)
 
 
 def size_ranks(sizes: Array) -> Array:

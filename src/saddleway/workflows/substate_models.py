@@ -56,7 +56,7 @@ def at_level(result: Landscape, level: int, generator: Generator | None = None) 
             members = [np.flatnonzero(table["group"] == group).tolist() for group in range(groups)]
             notices.append(Notice("landscape.disconnected", {"groups": members}))
     if result.metastable:
-        shares = substates.shares_in_states(labels, n, result.metastable.model)
+        shares = substates.shares_in_states(labels, n, result.metastable.model, weights)
         table["state"] = np.array(result.metastable.names)[shares.argmax(axis=1)]
         table |= {f"in_{name}": own for name, own in zip(result.metastable.names, shares.T, strict=True)}
     origins = reading.origins(rows)
