@@ -59,6 +59,10 @@ class PathProfiles:
         points = {"path": path, "committor": self.committor[kept], "coordinates": self.coordinates[kept]}
         return replace(self, **points, stops=self.stops[paths])
 
+    def between(self, low: float, high: float) -> Array:
+        """The points whose committor is from `low` to `high`."""
+        return np.flatnonzero((low <= self.committor) & (self.committor <= high))
+
     def closest_approach(self, places: Array, basin: float) -> Array:
         """The least squared distance of each path from each place, outside the basins; shape (paths, places)."""
         away = abs(self.committor - 0.5) <= 0.5 - basin
@@ -118,7 +122,10 @@ class ChannelSearch:
     n_levels, overlap
         Equally wide intervals of the committor.
     basin
-        A frame whose committor is within this of 0 or 1 is still in the basin of an end state, and is in no level.
+        A frame whose committor is within this of 0 or 1 is still in the basin of an end state, and in none of those.
+    forks_in_basins
+        Whether a basin becomes one more level if paths cross it in different channels. The committor hardly changes
+        over the steps that lie far from the barrier, so routes that differ only in those differ only in a basin.
     fewest_paths, smallest_share
         A channel needs so many paths, and this share of them all.
     clear_share
@@ -126,6 +133,8 @@ class ChannelSearch:
     clearance_steps
         Paths keep clear of a channel if they stay half the distance between the two channels away, or this many times
         the distance that they move in one frame. A leap across a thin wall thus only cuts a corner of its route.
+        In a basin of continuous features only the second will do, since the end state is a hole there that looks like
+        a valley between the paths that leave it on either side.
     fewest_steps
         Channels that are nearer than so many times one frame's step along the line between them are one.
     least_contacts
@@ -138,6 +147,7 @@ class ChannelSearch:
     n_levels: int = 8
     overlap: float = 0.25
     basin: float = 0.1
+    forks_in_basins: bool = True
     fewest_paths: int = 5
     smallest_share: float = 0.015
     clear_share: float = 1 / 3
@@ -149,16 +159,16 @@ class ChannelSearch:
 
     def fit(self, profiles: PathProfiles, *, contacts: bool = False) -> Channels:
         """The routes of some paths, commonest first. `contacts` says that the coordinates are in units of contacts."""
-        edges = equal_width_edges(self.basin, 1 - self.basin, self.n_levels, self.overlap)
-        levels = [np.flatnonzero((low <= profiles.committor) & (profiles.committor <= high)) for low, high in edges]
+        smallest = max(self.fewest_paths, int(self.smallest_share * profiles.n_paths))
+        edges = self._cover(profiles, smallest, contacts)
+        levels, n_levels = [profiles.between(low, high) for low, high in edges], len(edges)
         if not any(map(len, levels)):
             return Channels(
                 edges,
                 profiles.coordinates[:0],
-                np.full((1, self.n_levels), -1),
+                np.full((1, n_levels), -1),
                 np.zeros((1, profiles.stops.shape[1]), bool),
             )
-        smallest = max(self.fewest_paths, int(self.smallest_share * profiles.n_paths))
 
         def clusterer(points: Array, _weights: Array) -> Array:
             return self._channels(profiles, points[:, 0], smallest, contacts)
@@ -166,12 +176,12 @@ class ChannelSearch:
         # Mapper's points are indices into the profiles, since the clusterer needs each point's whole path.
         mapper = Mapper(cover=lambda *_: levels, clusterer=clusterer)
         graph = mapper.fit(np.arange(len(profiles.path)), filter=profiles.committor)
-        visits = np.full((profiles.n_paths, self.n_levels), -1)
+        visits = np.full((profiles.n_paths, n_levels), -1)
         visits[profiles.path[graph.points], graph.level[graph.owners]] = graph.owners
         seen = np.sum(visits >= 0, axis=0)
         stop_sets, stop_labels = _alternative_stops(profiles.stops, smallest)
         visits = np.column_stack([visits, np.where(stop_labels >= 0, graph.n_nodes + stop_labels, -1)])
-        chains = self._chains(visits, np.r_[graph.level, [self.n_levels] * len(stop_sets)].astype(int))
+        chains = self._chains(visits, np.r_[graph.level, [n_levels] * len(stop_sets)].astype(int))
         # That routes share a level which most paths hop over is no sign that they meet there.
         chains[:, np.flatnonzero((seen < seen.max() / 4) & (np.ptp(chains[:, :-1], axis=0) == 0))] = -1
         stops = np.vstack([np.zeros((graph.n_nodes, stop_sets.shape[1]), bool), stop_sets])[chains[:, -1].clip(0)]
@@ -182,24 +192,38 @@ class ChannelSearch:
                 return _part_at_stops(channels.take(np.argsort(-sizes, kind="stable")), profiles.stop_committors)
             channels = channels.take(np.arange(len(sizes)) != sizes.argmin())
 
+    def _cover(self, profiles: PathProfiles, smallest: int, contacts: bool) -> Array:
+        """The committor at which each level begins and ends; shape (levels, 2)."""
+
+        def if_forked(low: float, high: float) -> Array:
+            points = profiles.between(low, high)
+            forked = self.forks_in_basins and len(points) and self._channels(profiles, points, smallest, contacts).any()
+            return np.array([[low, high]]) if forked else np.zeros((0, 2))
+
+        barrier = equal_width_edges(self.basin, 1 - self.basin, self.n_levels, self.overlap)
+        return np.vstack([if_forked(0, self.basin), barrier, if_forked(1 - self.basin, 1)])
+
     def _channels(self, profiles: PathProfiles, points: Array, smallest: int, contacts: bool) -> Array:
         """The channel of each of the `points` of one level."""
         paths, owner = np.unique(profiles.path[points], return_inverse=True)
         means = group_means(profiles.coordinates[points], owner, len(paths)).astype(np.float32)
         # Contacts are discrete, so a gap of under half a contact is no valley.
         labels = np.unique(find_clusters(means, 0.5 * contacts, smallest).classify(means), return_inverse=True)[1]
+        # Channels on the barrier may meet in a basin. Those in a basin must be clear of each other there too.
+        in_basin = abs(profiles.committor[points].mean() - 0.5) > 0.5 - self.basin
+        leap = self.clearance_steps**2 * profiles.steps.trace()
+        least = self.least_contacts if contacts else leap * in_basin
         while n := labels.max():
             centres = group_means(means, labels, n + 1)
-            approach = profiles.closest_approach(centres, self.basin)[paths]
+            approach = profiles.closest_approach(centres, 0 if in_basin else self.basin)[paths]
             shares = [0.5, 1 - self.clear_share]
             typical = np.stack([np.quantile(approach[labels == k], shares, axis=0) for k in range(n + 1)], axis=1)
             # Noise keeps even a channel's own paths from its centre.
             of_half, of_some = (own - own.diagonal() for own in typical)
             apart = cdist(centres, centres, "sqeuclidean")
-            needed = np.minimum(apart / 4, self.clearance_steps**2 * profiles.steps.trace())
+            needed = np.minimum(apart / 4, leap)
             lines = centres[:, None] - centres
             step_along = np.einsum("abi,ij,abj->ab", lines, profiles.steps, lines) / np.maximum(apart, 1e-30)
-            least = self.least_contacts * contacts
             touching = (of_half < np.maximum(needed, least)) & (of_some < np.maximum(apart / 2, least))
             touching |= apart <= self.fewest_steps**2 * step_along
             np.fill_diagonal(touching, False)
@@ -214,8 +238,8 @@ class ChannelSearch:
 
         The last level is that of the resting states, where a route need have no node.
         """
-        heaviest = np.full(self.n_levels + 1, -1)
-        levels, first_nodes = np.unique(level_of[level_of < self.n_levels], return_index=True)
+        heaviest = np.full(visits.shape[1], -1)
+        levels, first_nodes = np.unique(level_of[level_of < len(heaviest) - 1], return_index=True)
         heaviest[levels] = first_nodes
         chains, sizes, left = [], [], visits[(visits >= 0).any(axis=1)]
         while len(left):

@@ -53,6 +53,7 @@ class ExitSearch(ChannelSearch):
         If a branch has fewer, each must also be narrower than half the distance between the two.
     """
 
+    forks_in_basins: bool = False
     fewest_paths: int = 3
     significance: float = 0.05
     least_separation: float = 0.82
