@@ -34,9 +34,10 @@ class Partition:
     def classify(self, points: Array) -> Array:
         """The cluster of each point: the one whose nearest boundary it is furthest inside."""
         k = len(self)
-        margins = (points @ self.normals.reshape(k * k, -1).T.astype(points.dtype)).reshape(-1, k, k) - self.cuts
-        margins[:, np.arange(k), np.arange(k)] = np.inf
-        return margins.min(axis=2).argmax(axis=1)
+        products = self.normals.reshape(k * k, -1).astype(points.dtype) @ points.T
+        margins = products.reshape(k, k, -1) - self.cuts[:, :, None]
+        margins[np.arange(k), np.arange(k)] = np.inf
+        return margins.min(axis=1).argmax(axis=0)
 
 
 def find_clusters(points: Array, resolution: float, smallest: int) -> Partition:
@@ -57,6 +58,8 @@ def find_clusters(points: Array, resolution: float, smallest: int) -> Partition:
         if side is not None:
             labels[rows[side]] = new = labels.max() + 1
             waiting += [cluster, new]
+    if not labels.any():
+        return Partition(np.zeros((1, 1, points.shape[1])), np.zeros((1, 1)))
     # An early cut may have sliced through a cluster, so every two must show a valley of their own.
     for _ in range(2):
         partition = _reconcile(points, labels, float(resolution), smallest)
@@ -201,7 +204,10 @@ def _valley(values: Array, resolution: float, smallest: int) -> tuple[float, flo
 
 @kernel
 def _deepest(below: Array, narrowest: int, smallest: int) -> tuple[float, float]:
-    """Scan windows of a cumulative histogram for one that is sparser than some window on each side."""
+    """Scan windows of a cumulative histogram for one that is sparser than some window on each side.
+
+    Evidence under a fifth of `EVIDENCE` decides nothing, and is given as that.
+    """
     widths = (narrowest, (3 * narrowest + 1) // 2, 2 * narrowest, 3 * narrowest, 4 * narrowest, 6 * narrowest)
     left, right = np.zeros((len(widths), BINS + 1)), np.zeros((len(widths), BINS + 1))
     for w, width in enumerate(widths):
@@ -209,7 +215,7 @@ def _deepest(below: Array, narrowest: int, smallest: int) -> tuple[float, float]
             left[w, edge] = max(left[w, edge - 1], below[edge] - below[edge - width])
             start = BINS - edge
             right[w, start] = max(right[w, start + 1], below[start + width] - below[start])
-    best, place = 0.0, 0.0
+    best, place = EVIDENCE / 5, 0.0
     for gap in range(narrowest, BINS - 2 * narrowest + 1):
         for start in range(narrowest, BINS - gap - narrowest + 1):
             count = below[start + gap] - below[start]
@@ -217,19 +223,24 @@ def _deepest(below: Array, narrowest: int, smallest: int) -> tuple[float, float]
                 continue
             before = after = 0.0
             for w, width in enumerate(widths):
-                before = max(before, _excess(left[w, start], width, count, gap))
+                before = max(before, _excess(left[w, start], width, count, gap, max(before, best)))
+            if before <= best:
+                continue
             for w, width in enumerate(widths):
-                if before > best:
-                    after = max(after, _excess(right[w, start + gap], width, count, gap))
+                after = max(after, _excess(right[w, start + gap], width, count, gap, max(after, best)))
             if min(before, after) > best:
                 best, place = min(before, after), start + gap / 2
     return best, place
 
 
 @kernel
-def _excess(peak: float, peak_width: int, valley: float, valley_width: int) -> float:
-    """The G statistic against two windows having the same density."""
+def _excess(peak: float, peak_width: int, valley: float, valley_width: int, to_beat: float) -> float:
+    """The G statistic against two windows having the same density; or 0, if it is surely under `to_beat`."""
     if valley * peak_width >= DEPTH * peak * valley_width:
+        return 0.0
+    # G is at most Pearson's χ² with the valley's term doubled, which needs no logarithm.
+    pearson = (peak * valley_width - valley * peak_width) ** 2 * (valley_width + 2 * peak_width)
+    if pearson < to_beat * (peak + valley) * (peak_width + valley_width) * peak_width * valley_width:
         return 0.0
     density = (peak + valley) / (peak_width + valley_width)
     return 2 * (
