@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from saddleway.parallel import for_blocks
+from saddleway.parallel import iter_blocks, join
 from saddleway.runs import Runs
 from saddleway.store import Array, Record
 
@@ -60,8 +60,8 @@ class FrameSource(Protocol):
     def take(self, rows: Array) -> Array:
         """Some frames."""
 
-    def map(self, function: Callable[[Array], Array], label: str | None, rows: Array) -> Iterator[Array]:
-        """`function` of consecutive blocks of some rows."""
+    def map(self, function: Callable[[Array], Array], label: str | None, rows: Array | None = None) -> Iterator[Array]:
+        """`function` of consecutive blocks of some rows, by default all."""
 
     def collect(self, function: Callable[[Array], Array], label: str) -> Array:
         """`function` of every block of frames, end to end."""
@@ -76,11 +76,13 @@ class InMemory:
     def take(self, rows: Array) -> Array:
         return self.frames.take(rows, axis=0)
 
-    def map(self, function: Callable[[Array], Array], label: str | None, rows: Array) -> Iterator[Array]:
-        return iter(for_blocks(lambda some: function(self.take(rows[some])), len(rows), 4096, label))
+    def map(self, function: Callable[[Array], Array], label: str | None, rows: Array | None = None) -> Iterator[Array]:
+        if rows is None:
+            return iter_blocks(lambda some: function(self.frames[some]), len(self.frames), 4096, label)
+        return iter_blocks(lambda some: function(self.take(rows[some])), len(rows), 4096, label)
 
     def collect(self, function: Callable[[Array], Array], label: str) -> Array:
-        return np.concatenate(for_blocks(lambda rows: function(self.frames[rows]), len(self.frames), 4096, label))
+        return join(self.map(function, label), len(self.frames))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Reading files as simulators really have them, and writing structures and trajectories."""
 
-from saddleway.io.dataset import Dataset, join
+from saddleway.io.dataset import Dataset
 from saddleway.io.ensembles import ancestry_of
 from saddleway.io.formats.text_writers import PDB_TITLE
 from saddleway.io.formats.writers import copy_frames, evenly_spaced, format_of, write_atoms, write_pdb, write_xtc
@@ -40,7 +40,6 @@ __all__ = [
     "format_of",
     "has_tables",
     "headings_from",
-    "join",
     "named_files",
     "open_runs",
     "parse_time",

@@ -13,7 +13,7 @@ from saddleway.io.formats.sources import NumpyFile, Source, damaged
 from saddleway.io.molecule.periodic import TORN, make_whole
 from saddleway.io.molecule.selection import Selection
 from saddleway.io.reading import Reading
-from saddleway.parallel import WorkerDied, current, spread
+from saddleway.parallel import WorkerDied, current, join, spread
 from saddleway.store import Array
 
 R = TypeVar("R")
@@ -164,17 +164,6 @@ class Dataset:
     def collect(self, function: Callable[[Array], Array], label: str) -> Array:
         """`function` of every row, in one array."""
         return join(self.map(function, label), self.reading.n_frames)
-
-
-def join(blocks: Iterator[Array], n_rows: int) -> Array:
-    """Concatenate blocks without holding them all."""
-    first = next(blocks)
-    joined, place = np.empty((n_rows, *first.shape[1:]), first.dtype), len(first)
-    joined[:place] = first
-    for block in blocks:
-        joined[place : place + len(block)] = block
-        place += len(block)
-    return joined
 
 
 def gather(sources: list[Source], files: Array, frames: Array) -> list[Source]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saddleway.errors import require
-from saddleway.io.dataset import Dataset, Piece, join, run_pieces
+from saddleway.io.dataset import Dataset, Piece, run_pieces
 from saddleway.io.ensembles import are_ensembles
 from saddleway.io.formats.sources import NumpyFile
 from saddleway.io.reading import Reading
@@ -22,7 +22,7 @@ from saddleway.io.time.order import FEWEST_STEPS, SHORT_RUN, Steps, is_ordered, 
 from saddleway.io.time.repeats import repeated_frames, repeated_runs
 from saddleway.io.time.sketch import Sketcher, identify, sketch_columns
 from saddleway.notices import Notice
-from saddleway.parallel import current
+from saddleway.parallel import current, join
 from saddleway.scratch import scratch_folder
 from saddleway.store import Array
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from saddleway.metrics import group_sums, nearest
-from saddleway.parallel import summing_kernel
+from saddleway.parallel import row_blocks, summing_kernel
 from saddleway.runs import Runs, sampled
 from saddleway.store import Array
 
@@ -36,11 +36,11 @@ class Cells:
     def fit(self, points: Array, runs: Runs, seed: int) -> tuple[Array, Array, int]:
         """The centres, the cell of each row and the mixing lag, for slow coordinates of shape (frames, d).
 
-        The dither is added to `points` in place.
+        The dither is added in place to `points`, which may be a `working_array`.
         """
         rng = np.random.default_rng(seed)
-        for block in np.array_split(points, len(points) // 2**16 + 1):
-            block += self.dither * (rng.random(block.shape, np.float32) - 0.5)
+        for own in row_blocks(len(points)):
+            points[own] += self.dither * (rng.random((own.stop - own.start, points.shape[1]), np.float32) - 0.5)
         centres = kmeans(points, min(int(np.sqrt(len(points))), self.most_cells), seed)
         lag = 1
         for halving in range(self.n_halvings + 1):
@@ -59,7 +59,8 @@ class Cells:
             halves = [kmeans(points[rows[now == cell]], 2, seed) for cell in stickiest]
             centres = np.vstack([np.delete(centres, stickiest, axis=0), *halves])
         cells = assign_cells(points, centres)
-        used = np.bincount(cells, minlength=len(centres)) > 0
+        used = np.zeros(len(centres), bool)
+        used[cells] = True
         return centres[used], (np.cumsum(used) - 1).astype(np.int16)[cells], lag
 
 
@@ -85,7 +86,10 @@ def kmeans(points: Array, n_cells: int, seed: int = 0, *, sample: int = 40_000, 
 
 def assign_cells(points: Array, centres: Array) -> Array:
     """The index of the centre nearest to each point."""
-    return nearest(points, centres)[0][:, 0].astype(np.int16)
+    cells = np.empty(len(points), np.int16)
+    for rows in row_blocks(len(points)):
+        cells[rows] = nearest(points[rows], centres)[0][:, 0]
+    return cells
 
 
 @summing_kernel

@@ -17,6 +17,7 @@ from saddleway.kinetics.slow import TICA, SlowCoordinates, moving_average
 from saddleway.kinetics.times import Evidence, StateKinetics
 from saddleway.kinetics.validation import ChapmanKolmogorov, ImpliedTimescales
 from saddleway.metrics import contingency
+from saddleway.parallel import row_blocks, working_array
 from saddleway.runs import Runs
 from saddleway.store import Array
 
@@ -85,7 +86,14 @@ class MarkovStateModel:
     def fit(self, features: Features) -> KineticModel:
         """The model of features whose frames follow one another in time."""
         self._check(features.runs)
-        slow, partition, shortest = self._find_basins(features)
+        slow = self.tica.fit(features)
+        with working_array(features.runs.n_frames, len(slow.autocorrelations)) as coordinates:
+            start = 0
+            for block in features.source.map(slow.transform, "Slow coordinates"):
+                coordinates[start : start + len(block)] = block
+                start += len(block)
+            slow, partition, shortest = self._find_basins(slow, coordinates, features.runs)
+        del coordinates
         lag = self.lag or self.lag_choice.choose(partition, shortest, self.shortest_lifetime)
         partition = self._by_population(self._resolve(partition, lag), lag)
 
@@ -136,22 +144,24 @@ class MarkovStateModel:
             f"--states must be from 1 to {self.most_states}, not {self.n_states}.",
         )
 
-    def _find_basins(self, features: Features) -> tuple[SlowCoordinates, Partition, int]:
-        """The slow coordinates, their cells in basins, and the shortest lag that those cells allow.
+    def _find_basins(
+        self, slow: SlowCoordinates, coordinates: Array, runs: Runs
+    ) -> tuple[SlowCoordinates, Partition, int]:
+        """The scaled slow coordinates, their cells in basins, and the shortest lag that those cells allow.
 
         Noise that carries frames across a boundary makes the timescales drift steeply at short lags. The coordinates
         are then averaged over wider and wider windows, for as long as that lessens the drift and loses no basin.
         """
-        runs, slow = features.runs, self.tica.fit(features)
         resampling = Resampling.of(runs, self.n_resamples, self.seed)
-        coordinates = features.source.collect(slow.transform, "Slow coordinates")
 
         def attempt(window: int, known: Array | None = None) -> tuple[SlowCoordinates, Partition, int]:
             """`known` is the basin of each row without an average, which can blur a shallow barrier away."""
-            points = moving_average(coordinates, runs, window)
-            scales = self.tica.kinetic_map(points, slow.autocorrelations)
-            points *= scales
-            centres, cells, lag = self.cells.fit(points, runs, self.seed)
+            with working_array(*coordinates.shape) as points:
+                moving_average(coordinates, runs, window, out=points)
+                scales = self.tica.kinetic_map(points, slow.autocorrelations)
+                for rows in row_blocks(len(points)):
+                    points[rows] *= scales
+                centres, cells, lag = self.cells.fit(points, runs, self.seed)
             data, lag = Discretisation(cells, len(centres), runs, resampling), max(lag, (window + 1) // 2)
             basins = self.barriers.fit(data, lag)
             if known is not None and basins.max() < known.max():

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from saddleway.errors import require
 from saddleway.features.base import Features, Featurizer
-from saddleway.parallel import thread_map
+from saddleway.parallel import row_blocks, thread_map
 from saddleway.runs import Runs, sampled
 from saddleway.store import Array, Record
 
@@ -159,13 +159,18 @@ class TICA:
         return starts[order], stops[order]
 
 
-def moving_average(values: Array, runs: Runs, window: int) -> Array:
-    """A new array of each row's mean with its neighbours in the run, over an odd number of rows."""
+def moving_average(values: Array, runs: Runs, window: int, out: Array | None = None) -> Array:
+    """Each row's mean with its neighbours in the run, over an odd number of rows; in a new array, or in `out`."""
+    averaged = np.empty_like(values) if out is None else out
     if window == 1:
-        return values.copy()
-    averaged = np.empty_like(values)
-    for rows in runs.slices():
-        uniform_filter1d(values[rows], window, axis=0, output=averaged[rows], mode="reflect")
+        for rows in row_blocks(len(values)):
+            averaged[rows] = values[rows]
+        return averaged
+    for run in runs.slices():
+        for rows in row_blocks(run.stop, run.start):
+            low, high = max(rows.start - window, run.start), min(rows.stop + window, run.stop)
+            around = uniform_filter1d(values[low:high], window, axis=0, mode="reflect")
+            averaged[rows] = around[rows.start - low : rows.stop - low]
     return averaged
 
 

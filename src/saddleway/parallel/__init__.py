@@ -1,8 +1,9 @@
 """Where work runs: threads, processes, a Dask cluster or a GPU."""
 
 from saddleway.parallel.compiled import cached_jit, kernel, summing_kernel
+from saddleway.parallel.large import row_blocks, working_array
 from saddleway.parallel.memory import check_memory
-from saddleway.parallel.pools import WorkerDied, for_blocks, spread, thread_map
+from saddleway.parallel.pools import WorkerDied, for_blocks, iter_blocks, join, spread, thread_map
 from saddleway.parallel.resources import Resources, current, progress, using
 
 __all__ = [
@@ -12,10 +13,14 @@ __all__ = [
     "check_memory",
     "current",
     "for_blocks",
+    "iter_blocks",
+    "join",
     "kernel",
     "progress",
+    "row_blocks",
     "spread",
     "summing_kernel",
     "thread_map",
     "using",
+    "working_array",
 ]

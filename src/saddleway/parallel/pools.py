@@ -17,9 +17,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar
 
+import numpy as np
+
 from saddleway.errors import SaddlewayError
 from saddleway.parallel.resources import CURRENT, Resources, current, progress, serial_blas
 from saddleway.scratch import scratch_folder
+from saddleway.store import Array
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,7 +45,24 @@ def thread_map(function: Callable[[T], R], tasks: Sequence[T], label: str | None
 
 def for_blocks(function: Callable[[slice], R], n: int, size: int, label: str | None = None) -> list[R]:
     """Call `function` on threads with consecutive slices of `size` rows that together cover `n`."""
-    return thread_map(function, [slice(start, min(start + size, n)) for start in range(0, n, size)], label)
+    return list(iter_blocks(function, n, size, label))
+
+
+def iter_blocks(function: Callable[[slice], R], n: int, size: int, label: str | None = None) -> Iterator[R]:
+    """As `for_blocks`, but only a few results are held at a time."""
+    blocks = [slice(start, min(start + size, n)) for start in range(0, n, size)]
+    return iter(progress(_on_threads(function, blocks), len(blocks), label))
+
+
+def join(blocks: Iterator[Array], n_rows: int) -> Array:
+    """Concatenate blocks without holding them all."""
+    first = next(blocks)
+    joined, place = np.empty((n_rows, *first.shape[1:]), first.dtype), len(first)
+    joined[:place] = first
+    for block in blocks:
+        joined[place : place + len(block)] = block
+        place += len(block)
+    return joined
 
 
 def spread(

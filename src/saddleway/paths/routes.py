@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from saddleway.kinetics import MarkovModel, Resampling
 from saddleway.metrics import is_packed, size_ranks
-from saddleway.parallel import for_blocks, thread_map
+from saddleway.parallel import iter_blocks, join, thread_map
 from saddleway.paths.bridges import Pieces
 from saddleway.paths.channels import Channels, ChannelSearch, PathProfiles
 from saddleway.paths.committor import SOURCE, TARGET, Committor
@@ -33,12 +33,12 @@ class PathEnsemble:
         cls, points: Array, committor: Committor, roles: Roles, rows: Array, path: Array, n_paths: int
     ) -> "PathEnsemble":
         """Paths through `points`, in the coordinates of the committor."""
-        blocks = for_blocks(lambda block: committor.projection(points[rows[block]]), max(len(rows), 1), 16_384)
+        blocks = iter_blocks(lambda block: committor.projection(points[rows[block]]), max(len(rows), 1), 16_384)
         heights, stops = np.nan_to_num(committor.values[rows]), roles.stops(rows, path, n_paths)
         return cls(
             rows,
             path,
-            PathProfiles.of(path, heights, np.concatenate(blocks), stops, roles.committors[roles.kinds == "resting"]),
+            PathProfiles.of(path, heights, join(blocks, len(rows)), stops, roles.committors[roles.kinds == "resting"]),
         )
 
     @property

@@ -13,7 +13,7 @@ from saddleway import io
 from saddleway.atomic import Input, PathLike, new_folder
 from saddleway.errors import require
 from saddleway.notices import wording
-from saddleway.parallel import check_memory, current, progress, spread, thread_map, using
+from saddleway.parallel import check_memory, current, join, progress, spread, thread_map, using
 from saddleway.results import Landscape
 from saddleway.runs import sampled
 from saddleway.store import Array
@@ -166,7 +166,7 @@ class Synthesis:
     def _joined(self, finish: Callable[[Array], Array], run: int) -> Array:
         if self.lengths[run] > BLOCK:  # asking the system takes longer than making a short path
             check_memory(float(self.lengths[run]) * finish(self.first_frames[:1]).nbytes, "This run", "Use save().")
-        return io.join(map(finish, self._points(run)), int(self.lengths[run]))
+        return join(map(finish, self._points(run)), int(self.lengths[run]))
 
     def _cells(self, generator: Generator, run: int) -> Iterator[Array]:
         if self.paths:
