@@ -1,6 +1,7 @@
 """The committor of every frame, from a Markov model on cells in the transition coordinates."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,16 @@ class Committor:
     """How much the rate moves when that lag is doubled, as a logarithm. It is taken as the rate's systematic error."""
     cut_paths: bool = False
     """Whether paths must be counted although most are cut, since the pieces are too few for a model."""
+
+    @cached_property
+    def floors(self) -> tuple[float, float]:
+        """The median committor one frame after a visit to each end state.
+
+        These are 0 and 1, unless an end state is so small a part of its well that runs mostly step out of it at once.
+        They are then the committors of the wells.
+        """
+        low, high = (np.median(self.values[_around(self.ends, state, 2000)]) for state in (START, END))
+        return float(low) if low < 0.5 else 0.0, float(high) if high > 0.5 else 1.0
 
     def counts(self, lag: int, resampling: Resampling | None = None, chosen: Array | None = None) -> Counts:
         """Transition counts between the cells; with `chosen`, a mask of runs, only in those."""

@@ -14,7 +14,7 @@ from saddleway.paths.bridges import Pieces
 from saddleway.paths.channels import Channels, ChannelSearch, PathProfiles
 from saddleway.paths.committor import SOURCE, TARGET, Committor
 from saddleway.paths.intermediates import Roles
-from saddleway.runs import sampled
+from saddleway.runs import ranges, sampled
 from saddleway.store import Array
 
 
@@ -33,13 +33,11 @@ class PathEnsemble:
         cls, points: Array, committor: Committor, roles: Roles, rows: Array, path: Array, n_paths: int
     ) -> "PathEnsemble":
         """Paths through `points`, in the coordinates of the committor."""
-        blocks = iter_blocks(lambda block: committor.projection(points[rows[block]]), max(len(rows), 1), 16_384)
         heights, stops = np.nan_to_num(committor.values[rows]), roles.stops(rows, path, n_paths)
-        return cls(
-            rows,
-            path,
-            PathProfiles.of(path, heights, join(blocks, len(rows)), stops, roles.committors[roles.kinds == "resting"]),
-        )
+        kept = ~failed_attempts(path, heights, *committor.floors)
+        used, resting = rows[kept], roles.committors[roles.kinds == "resting"]
+        blocks = iter_blocks(lambda block: committor.projection(points[used[block]]), max(len(used), 1), 16_384)
+        return cls(rows, path, PathProfiles.of(path[kept], heights[kept], join(blocks, len(used)), stops, resting))
 
     @property
     def durations(self) -> Array:
@@ -216,6 +214,24 @@ class RouteSearch:
 
         levels = sorted({max(2 * n_levels // 3, 1), n_levels, 3 * n_levels // 2})
         return thread_map(again, list(product(levels, sorted({0.1, self.channels.overlap, 0.45}))))
+
+
+def failed_attempts(path: Array, heights: Array, low: float, high: float) -> Array:
+    """A mask of the frames in which a path climbs out of a well only to fall back into it.
+
+    The wells have committors below `low` and above `high`. A path waits there until it meets a small end state, and
+    its failed attempts on other channels would hide the one that it took.
+
+    Examples
+    --------
+    >>> failed_attempts(np.zeros(6), np.array([0.1, 0.4, 0.1, 0.5, 0.9, 0.7]), 0.2, 0.8).nonzero()
+    (array([1]),)
+    """
+    well = np.flatnonzero((heights < low) | (heights > high))
+    returns = (np.diff(path[well]) == 0) & (np.diff(heights[well] > high) == 0)
+    failed = np.zeros(len(path), bool)
+    failed[ranges(well[:-1][returns] + 1, well[1:][returns])[0]] = True
+    return failed
 
 
 def agreement(ours: Array, theirs: Array) -> float:
