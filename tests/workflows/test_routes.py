@@ -15,6 +15,10 @@ def forward(table):
     return table.query("direction == 'folding'").to_dict("records")
 
 
+def width(row, prefix=""):
+    return np.log(row[f"{prefix}high"] / row[f"{prefix}low"])
+
+
 def in_wells(runs):
     return tuple([np.linalg.norm(run - well, axis=1) <= 0.3 for run in runs] for well in channels.WELLS)
 
@@ -136,6 +140,29 @@ def test_support_and_stability_fall_where_the_evidence_is_thin():
     assert all((result.routes.query("route > 0")["support"] >= 0.7).all() for result in results)
 
 
+def test_a_state_that_is_seldom_entered_has_less_support_and_wider_intervals():
+    rng = np.random.default_rng(0)
+    middles = np.where(np.isin(np.arange(120), [20, 60, 100]), 2, 1)
+    visits = np.column_stack([np.arange(120) % 2 * 3, middles]).ravel()
+    visits = np.repeat(visits, np.where(visits == 2, 200, 20 + rng.geometric(1 / 60, len(visits))))
+    xy = np.array([[0, 0], [0, 12], [12, 0], [12, 12]])[visits] + rng.normal(size=(len(visits), 2))
+    states = sw.pathways(xy, states=("ball(0,0;2)", "ball(12,12;2)")).states
+    rare, common = states.query("kind not in ['end', 'passing']").sort_values("population").to_dict("records")
+    assert rare["support"] < 0.9 < common["support"]
+    for name in ("population", "lifetime"):
+        assert width(rare, f"{name}_") > 2 * width(common, f"{name}_") > 0
+
+
+@pytest.mark.parametrize("short", [False, True])
+def test_intervals_of_shares_and_rates_widen_with_less_data(runs, short):
+    many = surface(FORK).runs(6000, 8, temperature=4) if short else runs
+    whole, quarter = (sw.pathways(own, states=STATES, ordered=True) for own in (many, many[: len(many) // 4]))
+    assert width(forward(quarter.rates)[0]) > 1.3 * width(forward(whole.rates)[0])
+    wide, narrow = (np.ptp(own.routes.loc[0, ["low", "high"]]) for own in (quarter, whole))
+    assert len(quarter.routes) == len(whole.routes)
+    assert wide > 1.3 * narrow
+
+
 def test_the_answer_does_not_depend_on_how_the_end_states_are_spelled(hairpin):
     pairs = ["1-12", "2-11", "3-10", "4-9"]
     rules = [",".join(f"{pair}={formed}" for pair in pairs) for formed in (0, 1)]
@@ -147,7 +174,8 @@ def test_the_answer_does_not_depend_on_how_the_end_states_are_spelled(hairpin):
 def test_weights_leave_the_rates_alone_and_the_result_says_that_they_are_biased(fork, runs):
     weighted = sw.pathways(runs, states=STATES, weights=[np.exp(-run[:, 1] + run[:, 0]) for run in runs])
     assert weighted.rates["rate"].tolist() == fork.rates["rate"].tolist()
-    assert weighted.routes["share"][0] < fork.routes["share"][0] - 0.2
+    assert "x1 ≈ -" in weighted.routes["description"][0]  # the lower route is now the commoner
+    assert weighted.routes["share"][1] < fork.routes["share"][0] - 0.2
     assert "not physical" in weighted.findings()[-1]
     assert any("still those of the biased dynamics" in line for line in weighted.warnings)
 
