@@ -11,6 +11,8 @@ from saddleway.paths.progress import changing_contacts
 from saddleway.store import Array
 
 # These choose words only. No route, state or number depends on them.
+ALIKE = 0.95
+"""Two contacts change alike if the smaller change is this share of the larger."""
 FEW_CONTACTS = 12
 """Up to so many contacts are named one by one."""
 SHORTEST_DOMAIN = 20
@@ -111,11 +113,11 @@ class Elements:
 
 
 def _strongest(columns: Array, pairs: Array, sizes: Array) -> Array:
-    """The contacts that change more than those beside them on the map, as a base pair does beside its stacking."""
+    """Without the contacts that change clearly less than one beside them, as stacking does beside a base pair."""
     if len(columns) > FEW_CONTACTS:
         return columns
     beside = abs(pairs[columns, None] - pairs[columns]).sum(axis=2) == 1
-    return columns[~(beside & (sizes[columns, None] < sizes[columns])).any(axis=1)]
+    return columns[~(beside & (sizes[columns, None] < ALIKE * sizes[columns])).any(axis=1)]
 
 
 def _domains(pairs: Array) -> list[Segment]:
