@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from saddleway.mapper import Mapper, equal_width_edges
 from saddleway.metrics import group_means, group_sums
+from saddleway.parallel import summing_kernel
 from saddleway.paths.valleys import find_clusters
 from saddleway.runs import sampled
 from saddleway.store import Array
@@ -40,9 +41,9 @@ class PathProfiles:
         """Average frames that are in order of path and of time, given the path, committor and coordinates of each."""
         moves = sampled(np.flatnonzero(path[1:] == path[:-1]), 20_000)
         moves = coordinates[moves + 1] - coordinates[moves]
-        key = path * SLICES + np.minimum(committor * SLICES, SLICES - 1).astype(int)
-        visited = np.bincount(key, minlength=1) > 0
-        point, n = np.cumsum(visited)[key] - 1, int(visited.sum())
+        point = path * SLICES + np.minimum(committor * SLICES, SLICES - 1).astype(np.int8)
+        visited = np.bincount(point, minlength=1) > 0
+        point, n = (np.cumsum(visited, dtype=np.int32) - 1)[point], int(visited.sum())
         heights = np.bincount(point, committor, n) / np.bincount(point, minlength=n)
         means = group_means(coordinates, point, n).astype(np.float32)
         steps = moves.T @ moves / max(len(moves), 1)
@@ -63,14 +64,25 @@ class PathProfiles:
         """The points whose committor is from `low` to `high`."""
         return np.flatnonzero((low <= self.committor) & (self.committor <= high))
 
-    def closest_approach(self, places: Array, basin: float) -> Array:
-        """The least squared distance of each path from each place, outside the basins; shape (paths, places)."""
-        away = abs(self.committor - 0.5) <= 0.5 - basin
-        first = np.flatnonzero(np.diff(self.path[away], prepend=-1))
-        paths = self.path[away][first]
-        least = np.full((self.n_paths, len(places)), np.inf)
-        least[paths] = np.minimum.reduceat(cdist(self.coordinates[away], places, "sqeuclidean"), first)
-        return least
+    def closest_approach(self, paths: Array, places: Array, basin: float) -> Array:
+        """The least squared distance of some paths from each place, outside the basins; shape (paths, places)."""
+        bounds, away = np.searchsorted(self.path, [paths, paths + 1]), abs(self.committor - 0.5) <= 0.5 - basin
+        return _least_distances(self.coordinates, away, bounds, np.array(places, float, order="C"))
+
+
+@summing_kernel
+def _least_distances(points: Array, counted: Array, bounds: Array, places: Array) -> Array:
+    """For the `counted` points in each range of rows, the least squared distance from each of `places`."""
+    least = np.full((bounds.shape[1], len(places)), np.inf)
+    for path in range(len(least)):
+        for row in range(bounds[0, path], bounds[1, path]):
+            if counted[row]:
+                for place in range(len(places)):
+                    squared = 0.0
+                    for axis in range(points.shape[1]):
+                        squared += (points[row, axis] - places[place, axis]) ** 2
+                    least[path, place] = min(least[path, place], squared)
+    return least
 
 
 @dataclass(frozen=True)
@@ -103,9 +115,9 @@ class Channels:
                 means = sums[sizes > 0] / sizes[sizes > 0, None]
                 distances[sizes > 0] += np.square(self.centres[nodes]).sum(axis=1) - 2 * means @ self.centres[nodes].T
                 if not sizes.all():  # a path that hops over the level may pass its nodes at another committor
-                    distances[sizes == 0] += np.nan_to_num(
-                        profiles.closest_approach(self.centres[nodes], 0)[sizes == 0], posinf=0
-                    )
+                    hopping = np.flatnonzero(sizes == 0)
+                    approach = profiles.closest_approach(hopping, self.centres[nodes], 0)
+                    distances[hopping] += np.nan_to_num(approach, posinf=0)
         shared = profiles.stops.astype(int) @ self.stops.T
         return np.where(shared == shared.max(axis=1, keepdims=True), distances, np.inf).argmin(axis=1)
 
@@ -209,13 +221,15 @@ class ChannelSearch:
         means = group_means(profiles.coordinates[points], owner, len(paths)).astype(np.float32)
         # Contacts are discrete, so a gap of under half a contact is no valley.
         labels = np.unique(find_clusters(means, 0.5 * contacts, smallest).classify(means), return_inverse=True)[1]
+        if not labels.any():
+            return labels[owner]
         # Channels on the barrier may meet in a basin. Those in a basin must be clear of each other there too.
         in_basin = abs(profiles.committor[points].mean() - 0.5) > 0.5 - self.basin
         leap = self.clearance_steps**2 * profiles.steps.trace()
         least = self.least_contacts if contacts else leap * in_basin
+        centres, basin = group_means(means, labels, labels.max() + 1), 0.0 if in_basin else self.basin
+        approach = profiles.closest_approach(paths, centres, basin)
         while n := labels.max():
-            centres = group_means(means, labels, n + 1)
-            approach = profiles.closest_approach(centres, 0 if in_basin else self.basin)[paths]
             shares = [0.5, 1 - self.clear_share]
             typical = np.stack([np.quantile(approach[labels == k], shares, axis=0) for k in range(n + 1)], axis=1)
             # Noise keeps even a channel's own paths from its centre.
@@ -230,7 +244,11 @@ class ChannelSearch:
             if not touching.any():
                 break
             kept, merged = np.unravel_index(np.where(touching, apart, np.inf).argmin(), apart.shape)
-            labels = np.unique(np.where(labels == merged, kept, labels), return_inverse=True)[1]
+            labels[labels == merged] = kept
+            centres[kept] = group_means(means, labels, n + 1)[kept]
+            approach[:, kept] = profiles.closest_approach(paths, centres[[kept]], basin)[:, 0]
+            labels -= labels > merged
+            centres, approach = np.delete(centres, merged, axis=0), np.delete(approach, merged, axis=1)
         return labels[owner]
 
     def _chains(self, visits: Array, level_of: Array) -> Array:
