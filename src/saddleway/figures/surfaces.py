@@ -151,8 +151,12 @@ def _surface_chart(result: Landscape | Pathways, sample: Sample, x: str, y: str,
     # A coordinate with few values, such as a count, is smoothed across the gaps between them.
     widths = [max(SMOOTHING, 0.45 * N_BINS / len(np.unique(values))) for values in xy]
 
+    # Each point's bin is found once for all the densities. Points outside the edges fall in a rim, which is cut off.
+    column, row = (np.digitize(values, own) - (values == own[-1]) for values, own in zip(xy, edges, strict=True))
+    bins = column * (N_BINS + 2) + row
+
     def density(weights: Array, blur: float = 1) -> Array:
-        counts = np.histogram2d(xy[0], xy[1], bins=edges, weights=weights)[0]
+        counts = np.bincount(bins, weights, (N_BINS + 2) ** 2).reshape(N_BINS + 2, -1)[1:-1, 1:-1]
         return gaussian_filter(
             counts, blur * np.array(widths), mode=["wrap" if period else "constant" for period in periods]
         )

@@ -22,7 +22,7 @@ from saddleway.io.time.order import FEWEST_STEPS, SHORT_RUN, Steps, is_ordered, 
 from saddleway.io.time.repeats import repeated_frames, repeated_runs
 from saddleway.io.time.sketch import Sketcher, identify, sketch_columns
 from saddleway.notices import Notice
-from saddleway.parallel import current, join
+from saddleway.parallel import current, join, release_freed_memory
 from saddleway.scratch import scratch_folder
 from saddleway.store import Array
 
@@ -128,6 +128,7 @@ def survey(
             yield seen.reduced
 
     values = join(blocks(), runs.n_frames)
+    release_freed_memory()
     reading = dataset.reading
     if weighted:
         hashes += np.repeat(np.arange(len(runs), dtype=np.uint64), runs.lengths)
@@ -136,6 +137,7 @@ def survey(
         usable = ~drop[step_rows[0]]
         if sketcher:  # a frame that was written twice is no step
             usable &= hashes[step_rows[0]] != hashes[step_rows[1]]
+        hashes = hashes[:0].copy()  # frees them
         now, before, fourth, short, long = np.searchsorted(sampled, step_rows[:, usable])
         run = runs.locate(sampled[now])[0]
         steps = Steps(np.concatenate(sketches), now, before, fourth, short, long, run, runs.lengths[run] < SHORT_RUN)
@@ -190,7 +192,7 @@ def _repeats(reading: Reading, hashes: Array) -> tuple[Array, Array, list[Notice
 def _seams(dataset: Dataset) -> Array:
     """The rows where a run was put together: it goes on in another file, or the file's count of steps goes back."""
     reading = dataset.reading
-    seams = np.diff(reading.file, prepend=0) != 0
+    seams = np.r_[reading.file[:1] != 0, reading.file[1:] != reading.file[:-1]]
     edges = np.unique([0, *np.flatnonzero(seams), reading.n_frames])
     for start, stop in pairwise(edges.tolist()):
         if resets := getattr(dataset.sources[reading.file[start]], "step_resets", ()):

@@ -219,6 +219,6 @@ class MarkovStateModel:
         if len(kinetics.exits) > 1:
             return bool(np.isfinite(kinetics.passage_times[0]).any())
         model = data.at(lag).model
-        outside = np.mean(model.component[data.cells] > 0)
+        outside = np.mean((model.component > 0)[data.cells])
         relaxations = data.runs.n_frames / max(model.timescales.max(initial=0), lag)
         return bool(outside <= self.evidence.largest_outside and relaxations >= self.fewest_relaxations)

@@ -2,7 +2,7 @@
 
 from saddleway.parallel.compiled import cached_jit, kernel, summing_kernel
 from saddleway.parallel.large import row_blocks, working_array
-from saddleway.parallel.memory import check_memory
+from saddleway.parallel.memory import check_memory, release_freed_memory
 from saddleway.parallel.pools import WorkerDied, for_blocks, iter_blocks, join, spread, thread_map
 from saddleway.parallel.resources import Resources, current, progress, using
 
@@ -17,6 +17,7 @@ __all__ = [
     "join",
     "kernel",
     "progress",
+    "release_freed_memory",
     "row_blocks",
     "spread",
     "summing_kernel",

@@ -1,5 +1,6 @@
 """How much memory this process may use, and a guard that refuses work which would not fit."""
 
+import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +23,12 @@ def check_memory(n_bytes: float, what: str, remedy: str) -> None:
         n_bytes <= USABLE_SHARE * limit,
         f"{what} would need {n_bytes / 1e9:,.2f} GB, over half of the {limit / 1e9:,.2f} GB {source}. {remedy}",
     )
+
+
+def release_freed_memory() -> None:
+    """Return freed memory to the system. The GNU C library otherwise keeps what the threads of one step have used."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def memory_limit() -> tuple[int, str]:

@@ -13,6 +13,7 @@ from saddleway.features.base import Featurizer
 from saddleway.features.ligand import CONTACTS, LigandFeatures
 from saddleway.io import Dataset, Molecule
 from saddleway.kinetics import KineticModel
+from saddleway.parallel import release_freed_memory
 from saddleway.results import Pathways, States
 from saddleway.results.gallery import Gallery, drawn_atoms, ligand_atoms, typical_event
 from saddleway.runs import sampled, spaced
@@ -43,11 +44,13 @@ def sample_frames(features: Features, model: KineticModel | None, also: Array | 
 
     The rows `also` join the sample with no weight.
     """
+    release_freed_memory()
     n_frames = features.runs.n_frames
     cells = model.cells if model else np.zeros(n_frames, np.int16)
     sizes = np.bincount(cells)
     by_cell = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
     drawn = np.concatenate([sampled(rows, SAMPLE_SIZE // len(sizes)) for rows in by_cell])
+    del by_cell
     weights = sizes[cells[drawn]] / np.bincount(cells[drawn])[cells[drawn]]
     if features.weights is not None:
         weights *= features.weights[drawn]

@@ -10,6 +10,7 @@ from pandas import DataFrame
 from saddleway import io
 from saddleway.features import Columns, Features, InMemory, column_features
 from saddleway.kinetics import KineticModel, MarkovStateModel, Resampling, can_model
+from saddleway.parallel import release_freed_memory
 from saddleway.paths import (
     END,
     START,
@@ -114,13 +115,16 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
     if not all((ends.states.cores == state).any() for state in (START, END)):
         return None
     model = analysis.model  # it needs most memory, so it is made before the committor's arrays
+    release_freed_memory()
     committor = recipe.committor.fit(points, ends.states)
     if committor.whole_paths and not len(ends.states.paths):
         return None
     resampling = Resampling.of(frames.reading.runs, seed=settings["seed"])
     roles = recipe.intermediates.fit(points, model, committor, resampling, recipe.routes.kept_blocks(resampling))
     view = analysis.mapper_view(committor)
+    release_freed_memory()
     routes = recipe.routes.fit(points, view, roles, resampling)
+    release_freed_memory()
 
     describer = analysis.describer(ends.states)
     graph, nodes = state_tables.route_graph(view, routes)
