@@ -17,7 +17,7 @@ from saddleway.kinetics.slow import TICA, SlowCoordinates, moving_average
 from saddleway.kinetics.times import Evidence, StateKinetics
 from saddleway.kinetics.validation import ChapmanKolmogorov, ImpliedTimescales
 from saddleway.metrics import contingency
-from saddleway.parallel import row_blocks, working_array
+from saddleway.parallel import release_freed_memory, row_blocks, working_array
 from saddleway.runs import Runs
 from saddleway.store import Array
 
@@ -98,12 +98,14 @@ class MarkovStateModel:
         partition = self._by_population(self._resolve(partition, lag), lag)
 
         data, memberships, kinetics = partition.data, partition.memberships(lag), self.kinetics(partition, lag)
+        release_freed_memory()
+        labels = label_frames(data.cells, data.runs, memberships, partition.basins(lag), lag)
         tested = [data.at(own) for own in self.lag_choice.tested(data, lag)]
         return KineticModel(
             slow,
             partition.centres,
             data.cells,
-            label_frames(data.cells, data.runs, memberships, partition.basins(lag), lag),
+            labels,
             data.at(lag).model,
             partition.basins(lag),
             partition.cores,

@@ -96,8 +96,9 @@ def label_frames(cells: Array, runs: Runs, memberships: Array, cell_states: Arra
     known = memberships.any(axis=1, keepdims=True)
     weights = np.where(known, memberships, np.eye(memberships.shape[1])[cell_states]).astype(np.float32)
     labels, highest = np.zeros(len(cells), np.int16), np.full(len(cells), -1, np.float32)
+    averaged = np.empty_like(highest)
     for state, own in enumerate(weights.T):
-        averaged = moving_average(own[cells], runs, window)
+        moving_average(own[cells], runs, window, out=averaged)
         labels[averaged > highest] = state
         np.maximum(highest, averaged, out=highest)
     return labels

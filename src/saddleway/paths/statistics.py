@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import chdtrc, gammaincinv
 
 from saddleway.kinetics import Resampling
+from saddleway.parallel import row_blocks
 from saddleway.store import Array
 
 Z = 1.96
@@ -88,7 +89,9 @@ def populations(labels: Array, n: int, weights: Array | None, resampling: Resamp
 
 def free_energy(progress: Array, weights: Array | None, edges: Array, resampling: Resampling) -> Array:
     """−ln of the population between each two `edges`, in kT above its lowest, with its interval; shape (3, bins)."""
-    bins = np.clip((progress - np.float32(edges[0])) / np.float32(edges[1] - edges[0]), 0, len(edges) - 2)
-    share, low, high = populations(bins.astype(np.int8), len(edges) - 1, weights, resampling)
+    first, width, bins = np.float32(edges[0]), np.float32(edges[1] - edges[0]), np.empty(len(progress), np.int8)
+    for rows in row_blocks(len(progress)):
+        bins[rows] = np.clip((progress[rows] - first) / width, 0, len(edges) - 2)
+    share, low, high = populations(bins, len(edges) - 1, weights, resampling)
     shares = np.array([share, high, low]) / share.max()
     return np.log(1 / np.where(shares > 0, shares, np.nan))

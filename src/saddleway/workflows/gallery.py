@@ -44,13 +44,11 @@ def sample_frames(features: Features, model: KineticModel | None, also: Array | 
 
     The rows `also` join the sample with no weight.
     """
-    release_freed_memory()
     n_frames = features.runs.n_frames
     cells = model.cells if model else np.zeros(n_frames, np.int16)
-    sizes = np.bincount(cells)
-    by_cell = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
+    sizes = np.array([np.count_nonzero(cells == cell) for cell in range(cells.max() + 1)])
+    by_cell = (np.flatnonzero(cells == cell) for cell in range(len(sizes)))  # sorting would take 16 bytes a frame
     drawn = np.concatenate([sampled(rows, SAMPLE_SIZE // len(sizes)) for rows in by_cell])
-    del by_cell
     weights = sizes[cells[drawn]] / np.bincount(cells[drawn])[cells[drawn]]
     if features.weights is not None:
         weights *= features.weights[drawn]
@@ -154,6 +152,7 @@ def state_gallery(states: States, features: Features, dataset: Dataset) -> Galle
 
 def route_gallery(result: Pathways, analysis: Analysis) -> Gallery:
     """The gallery of a result of `pathways`. One made in a landscape's modes takes that landscape's sample."""
+    release_freed_memory()
     frames, dataset, landscape = result.frames, analysis.dataset, analysis.landscape
     model, followed = None if result.committor is None else analysis.model, None
     if landscape and landscape.gallery:

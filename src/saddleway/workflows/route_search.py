@@ -128,12 +128,14 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
 
     describer = analysis.describer(ends.states)
     graph, nodes = state_tables.route_graph(view, routes)
+    release_freed_memory()
     states = RouteStates(ends, committor, routes, model, roles, resampling, view.values)
     kinetics = states.kinetics(describer, graph, nodes)
     graph = graph.replace(value=graph.means(np.nan_to_num(committor.values)[:, None])[:, 0])
     resting = kinetics.states["kind"].isin(["resting", "trap"]).to_numpy()[kinetics.labels]
     ensembles = recipe.routes.transition_states(committor, routes, resting)
 
+    release_freed_memory()
     paths = routes.ensemble.rows, routes.ensemble.path, routes.labels
     timings = describer.timings(*paths) if describer.elements else []
     words, forks = describer.routes(*paths, committor.values, resting), describer.forks(routes.channels, timings)
@@ -147,6 +149,7 @@ def search_routes(analysis: Analysis, ends: Ends, groups: Array | None, settings
         for direction in (0, 1)
         for route in range(len(routes))
     }
+    release_freed_memory()
     draw = partial(recipe.routes.draw, points, view, roles, resampling)
     counted = frames, ends, routes.event_labels, groups, resampling, committor, routes
     counting = EnsembleTallies if ends.states.is_ensemble else CheckedTallies
