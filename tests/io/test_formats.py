@@ -135,7 +135,7 @@ def test_many_files_with_odd_names_leave_their_folder_untouched(peptide, tmp_pat
         ("run.xtc", b"", "is empty"),
         ("run.xtc", b"not a trajectory at all" * 9, "does not start like an XTC"),
         ("run.dcd", b"not a trajectory at all" * 9, "Cannot read"),
-        ("run.docx", b"text", "not in a format that holds coordinates"),
+        ("run.docx", b"text", "holds no table of numbers"),
         ("run.xtc.gz", b"text", "Unpack it first"),
         ("run.npy", b"text", "not a whole NumPy array"),
     ],

@@ -154,7 +154,11 @@ def test_pathways_follow_chosen_features_by_name_and_assign_them(system, tmp_pat
     files, _, _, truth = system
     sw.pathways(**files, features="sidechains", ordered=True).save(tmp_path / "result.npz")
     result = sw.load(tmp_path / "result.npz")
-    assert abs(len(result.events) - count_switches(truth["rotamer"])) <= 1
+    switches = np.flatnonzero(np.diff(truth["rotamer"]))
+    held = (result.events["start"].to_numpy()[:, None] <= switches) & (switches < result.events[["stop"]].to_numpy())
+    visits = np.diff(switches, prepend=0, append=N)
+    lasting = np.minimum(visits[:-1], visits[1:]) >= 5  # a shorter visit may end before it reaches the core
+    assert (held.sum(axis=1) == 1).all() and held.any(axis=0)[lasting].all()
     assert "χ1 of PHE4" in result.states["description"][0]
     assert agreement(sw.assign(result, **files)["state"], truth["rotamer"]) > 0.99
 

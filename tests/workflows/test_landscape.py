@@ -43,7 +43,7 @@ def test_groups_that_never_exchange_are_named_and_synthetic_runs_stay_in_them():
     assert any("No run passes between 2 groups" in line for line in result.warnings)
     upper = int(result.labels[-1])
     assert sw.synthesize(result, 20_000, substate=upper).coordinates()[:, 2].min() > 7
-    with pytest.raises(SaddlewayError, match="never exchange"):
+    with pytest.raises(SaddlewayError, match="no run goes from one end state to the other"):
         sw.pathways(result, states=(int(result.labels[0]), upper))
 
 

@@ -48,12 +48,21 @@ def slowest_coordinate(points: Array, runs: Runs) -> Progress:
     return Progress(columns, axis / (high - low), float((mean @ axis + low) / (high - low)))
 
 
-def slowest_contacts(maps: Array, runs: Runs, separations: Array) -> Array:
-    """The contacts that form together in the slowest motion. `separations` is each pair's distance along the chain."""
+def slowest_maps(maps: Array, runs: Runs, separations: Array) -> tuple[Array, Array]:
+    """The mean contact maps at the two ends of the slowest motion, the one with fewer contacts first.
+
+    `separations` is each pair's distance along the chain.
+    """
     slowest, sample = slowest_coordinate(maps, runs), sampled(maps, _sample_size(maps, 5 * SAMPLE))
     values = slowest(sample)
     sides = group_means(sample, core_labels(values, *basin_limits(values)) - START, 2)[:, : len(separations)]
     unfolded, folded = sorted(sides, key=lambda side: side[separations >= 3].sum())
+    return unfolded, folded
+
+
+def slowest_contacts(maps: Array, runs: Runs, separations: Array) -> Array:
+    """The contacts that form together in the slowest motion."""
+    unfolded, folded = slowest_maps(maps, runs, separations)
     native = forming_contacts(unfolded, folded, separations)
     require(
         len(native),

@@ -25,6 +25,8 @@ from saddleway.workflows.substate_models import label_frames
 log = logging.getLogger("saddleway")
 
 REFERENCES = 20_000
+VOTERS = 5
+"""The nearest frames that vote on a new frame's state. One alone may still carry the state that its run had left."""
 
 
 def assign(
@@ -144,16 +146,19 @@ def _place_on_graph(result: Pathways, points: Array) -> dict[str, Array]:
     rows = np.union1d(in_nodes, spaced(len(seen), REFERENCES))
     first, kind = distinct(points)
     known, known_kind = distinct(seen[rows])
-    closest, distances = (values[:, 0] for values in nearest(points[first], seen[rows[known]]))
+    closest, apart = nearest(points[first], seen[rows[known]], min(VOTERS, len(known)))
+    distances = apart[:, 0]
+    weights = ((distances[:, None] + 1e-9) / (apart + 1e-9)) ** 2  # so that an identical frame decides alone
     columns = {}
     for kinetics in result.kinetics:
         # Identical maps may have been in different states; the commonest wins.
         votes = np.zeros((len(known), len(kinetics.states)))
         np.add.at(votes, (known_kind, kinetics.labels[rows]), 1 / (1 + 50 * np.isin(rows, in_nodes)))
         graph = kinetics.states["graph"][0]
-        columns["state" if graph == "both" else f"{graph}_state"] = kinetics.states["state"].to_numpy()[
-            votes.argmax(axis=1)
-        ][closest]
+        winners, tally = votes.argmax(axis=1)[closest], np.zeros((len(first), len(kinetics.states)), np.float32)
+        np.add.at(tally, (np.arange(len(first))[:, None], winners), weights)
+        names = kinetics.states["state"].to_numpy()
+        columns["state" if graph == "both" else f"{graph}_state"] = names[tally.argmax(axis=1)]
     for graph in network.graph_names:
         nodes = np.flatnonzero(network.nodes["graph"] == graph)
         means, new = network.means[nodes], result.frames.replace(points=points)

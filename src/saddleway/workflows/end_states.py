@@ -13,7 +13,7 @@ from saddleway.paths import END, START, EndStates
 from saddleway.paths.ends import basin_limits, best_separated, core_labels, driven_ends, forming_contacts, is_folding
 from saddleway.paths.progress import Progress, progress_between
 from saddleway.paths.published import strict_cores
-from saddleway.paths.slowest import slowest_contacts, slowest_coordinate
+from saddleway.paths.slowest import slowest_contacts, slowest_coordinate, slowest_maps
 from saddleway.results import Frames
 from saddleway.runs import spaced
 from saddleway.store import Array
@@ -76,7 +76,7 @@ def metastable_ends(frames: Frames, points: Array, model: KineticModel) -> Ends 
     well_sampled, seen = np.isfinite(model.kinetics.passage_times[0]), model.kinetics.passages_seen > 0
     pair = best_separated(separations, populations, well_sampled) or best_separated(separations, populations, seen)
     if pair is None:
-        return None
+        return _downhill_ends(frames) if n == 1 and model.conclusive else None
     if frames.pairs is not None:
         assert frames.reading.molecule
         along_chain = frames.reading.molecule.separations(frames.pairs)
@@ -87,6 +87,18 @@ def metastable_ends(frames: Frames, points: Array, model: KineticModel) -> Ends 
     states = EndStates.of(model.cores == pair[0], model.cores == pair[1], frames.reading.runs)
     names = f"S{pair[0] + 1}", f"S{pair[1] + 1}"
     return along_line(points, states, names, wording("pathways").metastable_ends(names, populations[list(pair)], n))
+
+
+def _downhill_ends(frames: Frames) -> Ends | None:
+    """Unfolded and folded, if folding is the slowest motion though its barrier is too low to make two states."""
+    if not frames.reading.molecule or frames.pairs is None:
+        return None
+    along_chain = frames.reading.molecule.separations(frames.pairs)
+    unfolded, folded = slowest_maps(frames.points, frames.reading.runs, along_chain)
+    native = forming_contacts(unfolded, folded, along_chain)
+    if len(native) < 2 or not is_folding(unfolded, folded, along_chain):  # one contact is a loop that closes
+        return None
+    return folding_ends(frames, native, None, "motion")
 
 
 def slowest_ends(frames: Frames) -> Ends:
