@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from timing import header, once, row
+from timing import header, row
 
 import saddleway as sw
 
@@ -97,7 +97,7 @@ METHODS = {
 
 
 def main(n_cases):
-    passed, seconds = {name: dict.fromkeys(PLANS, 0) for name in METHODS}, dict.fromkeys(METHODS, 0.0)
+    passed = {name: dict.fromkeys(PLANS, 0) for name in METHODS}
     for kind, plans in PLANS.items():
         for seed in range(n_cases):
             rng, (residues, per_group) = np.random.default_rng(seed), [(13, 2), (18, 3), (24, 4)][seed % 3]
@@ -113,14 +113,13 @@ def main(n_cases):
             )
             for name, method in METHODS.items():
                 try:
-                    time, answers = once(lambda: method(case))  # noqa: B023
+                    answers = method(case)
                 except ValueError:  # the paper's strict end states may never be reached
                     continue
                 passed[name][kind] += any(case.match(events)[0] for events in answers)
-                seconds[name] += time / n_cases / 2
-    header("Method", "Plain", "Hard", "Seconds a case")
+    header("Method", "Plain", "Hard")
     for name in METHODS:
-        row(name, *(f"{count} of {n_cases}" for count in passed[name].values()), seconds[name])
+        row(name, *(f"{count} of {n_cases}" for count in passed[name].values()))
 
 
 if __name__ == "__main__":
